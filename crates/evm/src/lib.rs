@@ -1,0 +1,1 @@
+//! Symbolic execution of bytecode, and concrete runs on revm.

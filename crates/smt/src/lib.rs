@@ -1,0 +1,1 @@
+//! Integer terms, their rewrites, and the solver loop.
