@@ -1,1 +1,29 @@
 //! Integer terms, their rewrites, and the solver loop.
+//!
+//! Every [`Term`] has a total meaning over the unbounded integers, given by [`Evaluator`]. The
+//! constructors on `Term` preserve that meaning everywhere. Those on [`Facts`] preserve it wherever
+//! the facts hold, which is what turns 256-bit machine arithmetic back into plain arithmetic.
+
+mod arithmetic;
+mod bits;
+mod display;
+mod evaluate;
+mod facts;
+mod hash;
+mod interval;
+mod linear;
+mod logic;
+mod number;
+mod range;
+mod term;
+mod words;
+
+pub use evaluate::Evaluator;
+pub use facts::Facts;
+pub use hash::{HASH_SPACING_BITS, known_hashes, preimage_below};
+pub use interval::Interval;
+pub use linear::Linear;
+pub use num_bigint::BigInt;
+pub use number::{from_word, ones, power_of_two, to_word};
+pub use term::{BitOp, Function, Node, Term, scope};
+pub use words::WideProducts;

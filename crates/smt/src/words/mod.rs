@@ -1,0 +1,8 @@
+//! The EVM's operations on 256-bit words. Operands and results lie in `[0, 2^256)`.
+
+mod arithmetic;
+mod bitwise;
+mod compare;
+mod wide;
+
+pub use wide::WideProducts;
