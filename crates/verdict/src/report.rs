@@ -1,0 +1,211 @@
+//! Everything that one run has to say, and the exit code that sums it up.
+
+use std::collections::{BTreeMap, HashMap};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Call, Failure, NamedValue, Outcome, PropertyResult, Reason, Verdict, dependencies};
+
+const FORMAT: u32 = 1;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Report {
+    pub format: u32,
+    pub results: Vec<PropertyResult>,
+    #[serde(default)]
+    pub findings: Vec<Finding>,
+    /// Sources that did not compile, and confs or specs that could not be read.
+    #[serde(default)]
+    pub failed_files: Vec<FailedFile>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub gates: Vec<Gate>,
+    /// Anything else that the user should know, one sentence each.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
+    /// The files that the run wrote.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub written: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mutation: Option<Mutation>,
+    /// Time by stage: `compile`, `total` and any others.
+    #[serde(default)]
+    pub seconds: BTreeMap<String, f64>,
+}
+
+/// A broken property, with a call sequence that was replayed from deployment.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Finding {
+    pub contract: String,
+    pub property: String,
+    pub level: Level,
+    /// What the property says, in one sentence.
+    #[serde(default)]
+    pub meaning: String,
+    /// What went wrong, and why it has this level.
+    #[serde(default)]
+    pub explanation: String,
+    pub calls: Vec<Call>,
+    /// The quantities that show the break.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub values: Vec<NamedValue>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failure: Option<Failure>,
+    /// A Foundry test that reproduces it.
+    pub test: Option<String>,
+}
+
+/// Ordered gravest first.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Level {
+    Violation,
+    LikelyBug,
+    #[default]
+    Question,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FailedFile {
+    pub path: String,
+    /// The compiler's or parser's own words.
+    pub message: String,
+}
+
+/// An outside check of the written suite, such as Certora's type checker.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Gate {
+    pub name: String,
+    pub passed: bool,
+    pub output: String,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Mutation {
+    pub mutants: u32,
+    pub killed: u32,
+    pub survived: u32,
+    pub undecided: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ExitCode {
+    Success = 0,
+    /// A refutation, a finding or a failed gate.
+    Refuted = 1,
+    /// Bad usage, input or set-up.
+    BadInput = 2,
+    /// Nothing was refuted, but something was not decided.
+    Undecided = 3,
+    Interrupted = 130,
+}
+
+/// Whether an abstention fails the run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Strictness {
+    /// The user asked for each property to be proved.
+    Strict,
+    /// The properties are Proviso's own suggestions.
+    Lenient,
+}
+
+impl Default for Report {
+    fn default() -> Self {
+        Self::new(Vec::new())
+    }
+}
+
+impl Report {
+    pub fn new(results: Vec<PropertyResult>) -> Self {
+        Self {
+            format: FORMAT,
+            results,
+            findings: Vec::new(),
+            failed_files: Vec::new(),
+            gates: Vec::new(),
+            notes: Vec::new(),
+            written: Vec::new(),
+            mutation: None,
+            seconds: BTreeMap::new(),
+        }
+    }
+
+    pub fn add_seconds(&mut self, stage: &str, seconds: f64) {
+        *self.seconds.entry(stage.into()).or_default() += seconds;
+    }
+
+    /// Adds the report of another conf, contract or shard. Call [`Self::resolve`] afterwards.
+    pub fn merge(&mut self, other: Self) {
+        self.results.extend(other.results);
+        self.gates.extend(other.gates);
+        extend_distinct(&mut self.findings, other.findings);
+        extend_distinct(&mut self.failed_files, other.failed_files);
+        extend_distinct(&mut self.notes, other.notes);
+        extend_distinct(&mut self.written, other.written);
+        if let Some(theirs) = other.mutation {
+            let ours = self.mutation.get_or_insert_default();
+            ours.mutants += theirs.mutants;
+            ours.killed += theirs.killed;
+            ours.survived += theirs.survived;
+            ours.undecided += theirs.undecided;
+        }
+        for (stage, seconds) in other.seconds {
+            self.add_seconds(&stage, seconds);
+        }
+    }
+
+    /// Withdraws every proof that a finding contradicts or that leans on an unproved invariant, and
+    /// hands assumptions down to the proofs that remain. It may run again after a merge.
+    pub fn resolve(&mut self) {
+        self.withdraw_contradicted_proofs();
+        dependencies::resolve(&mut self.results);
+    }
+
+    fn withdraw_contradicted_proofs(&mut self) {
+        let mut all_verified: HashMap<_, bool> = HashMap::new();
+        let key = |r: &PropertyResult| (r.suite.clone(), r.contract.clone(), r.property.clone());
+        let has_finding = |r: &PropertyResult| {
+            self.findings
+                .iter()
+                .any(|f| f.contract == r.contract && f.property == r.property)
+        };
+        for result in self.results.iter().filter(|r| has_finding(r)) {
+            *all_verified.entry(key(result)).or_insert(true) &=
+                result.verdict() == Verdict::Verified;
+        }
+        for result in &mut self.results {
+            if all_verified.get(&key(result)) == Some(&true) {
+                result.outcome = Outcome::Abstain {
+                    reason: Reason::Unsupported,
+                    detail:
+                        "a replayed call sequence breaks it in a way that the proof does not cover"
+                            .into(),
+                    next_step: "Read the finding for this property.".into(),
+                };
+            }
+        }
+    }
+
+    pub fn exit_code(&self, strictness: Strictness) -> ExitCode {
+        let any = |verdict| self.results.iter().any(|r| r.verdict() == verdict);
+        let alarm = self.findings.iter().any(|f| f.level != Level::Question);
+        if alarm || any(Verdict::Refuted) || self.gates.iter().any(|g| !g.passed) {
+            ExitCode::Refuted
+        } else if !self.failed_files.is_empty() {
+            ExitCode::BadInput
+        } else if !any(Verdict::Verified)
+            || (strictness == Strictness::Strict && any(Verdict::Abstain))
+        {
+            ExitCode::Undecided
+        } else {
+            ExitCode::Success
+        }
+    }
+}
+
+fn extend_distinct<T: PartialEq>(ours: &mut Vec<T>, theirs: Vec<T>) {
+    for item in theirs {
+        if !ours.contains(&item) {
+            ours.push(item);
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! Answers from earlier runs, filed under a hash of everything that they depend on.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::{atomic, is_cancelled};
+
+/// A hash of the running program, so that no answer outlives the engine that gave it.
+static ENGINE: LazyLock<Option<blake3::Hash>> = LazyLock::new(|| {
+    let program = File::open(std::env::current_exe().ok()?).ok()?;
+    Some(
+        blake3::Hasher::new()
+            .update_reader(program)
+            .ok()?
+            .finalize(),
+    )
+});
+
+/// The content hash of a unit of work.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Key(blake3::Hash);
+
+/// Clone it after the parts that many units share, to hash those once.
+#[derive(Clone, Debug)]
+pub struct KeyBuilder(blake3::Hasher);
+
+impl KeyBuilder {
+    /// `kind` keeps apart the keys of different sorts of answer.
+    pub fn new(kind: &str) -> Self {
+        Self(blake3::Hasher::new()).part(kind)
+    }
+
+    pub fn part(mut self, bytes: impl AsRef<[u8]>) -> Self {
+        let bytes = bytes.as_ref();
+        // The length makes ("ab", "c") differ from ("a", "bc").
+        self.0
+            .update(&(bytes.len() as u64).to_le_bytes())
+            .update(bytes);
+        self
+    }
+
+    pub fn finish(&self) -> Key {
+        Key(self.0.finalize())
+    }
+}
+
+/// A cache never fails: what cannot be read is a miss, and what cannot be written is forgotten.
+#[derive(Clone, Debug, Default)]
+pub struct Cache {
+    folder: Option<PathBuf>,
+}
+
+impl Cache {
+    pub fn disabled() -> Self {
+        Self::default()
+    }
+
+    /// The user's cache, under `PROVISO_CACHE_DIR` or `~/.proviso/cache`, for auditing `project`.
+    pub fn open(project: &Path) -> Self {
+        let chosen = std::env::var_os("PROVISO_CACHE_DIR").filter(|path| !path.is_empty());
+        let root = chosen
+            .map(PathBuf::from)
+            .or_else(|| Some(std::env::home_dir()?.join(".proviso/cache")));
+        root.map_or_else(Self::disabled, |root| {
+            Self::at(&root.join("verdicts"), project)
+        })
+    }
+
+    /// A cache in `folder`. It is disabled if that lies inside `project`, which could then have
+    /// brought verdicts of its own.
+    pub fn at(folder: &Path, project: &Path) -> Self {
+        let outside = || {
+            let project = project.canonicalize().ok()?;
+            let folder = std::path::absolute(folder).ok()?;
+            // Each ancestor counts, since the project could hold a link that leads out of it.
+            let mut real_ancestors = folder
+                .ancestors()
+                .filter_map(|path| path.canonicalize().ok());
+            (!real_ancestors.any(|path| path.starts_with(&project))).then_some(folder)
+        };
+        Self { folder: outside() }
+    }
+
+    pub fn get<T: DeserializeOwned>(&self, key: Key) -> Option<T> {
+        let (path, name) = self.entry(key)?;
+        let entry = fs::read(path).ok()?;
+        let (checksum, body) = entry.split_first_chunk::<{ blake3::OUT_LEN }>()?;
+        (blake3::keyed_hash(name.as_bytes(), body) == *checksum)
+            .then(|| serde_json::from_slice(body).ok())?
+    }
+
+    /// Stores nothing once the run is cancelled, since the answer may stem from that.
+    pub fn put<T: Serialize>(&self, key: Key, value: &T) {
+        if !is_cancelled()
+            && let Some((path, name)) = self.entry(key)
+            && let Ok(body) = serde_json::to_vec(value)
+        {
+            // The checksum covers the name, so an entry copied over another is a miss too.
+            let checksum = blake3::keyed_hash(name.as_bytes(), &body);
+            let _ = atomic::replace(
+                &path,
+                &[checksum.as_bytes(), &body[..]].concat(),
+                |_| Ok(()),
+            );
+        }
+    }
+
+    fn entry(&self, key: Key) -> Option<(PathBuf, blake3::Hash)> {
+        let folder = self.folder.as_ref()?;
+        let name = blake3::keyed_hash(ENGINE.as_ref()?.as_bytes(), key.0.as_bytes());
+        let hex = name.to_hex();
+        Some((folder.join(&hex[..2]).join(&hex[2..]), name))
+    }
+}

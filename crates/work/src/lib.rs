@@ -1,0 +1,13 @@
+//! How work gets done, knowing nothing of what it proves: threads, budgets, cancellation,
+//! progress, atomic writes and the verdict cache.
+
+mod atomic;
+mod budget;
+mod cache;
+pub mod progress;
+mod units;
+
+pub use atomic::{finish_writes, write_atomic};
+pub use budget::{Deadline, Stop, cancel, is_cancelled};
+pub use cache::{Cache, Key, KeyBuilder};
+pub use units::{UnitError, default_jobs, in_unit, isolate, on_large_stack, run_units};
