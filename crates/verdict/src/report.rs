@@ -161,19 +161,11 @@ impl Report {
     }
 
     fn withdraw_contradicted_proofs(&mut self) {
-        let mut all_verified: HashMap<_, bool> = HashMap::new();
-        let key = |r: &PropertyResult| (r.suite.clone(), r.contract.clone(), r.property.clone());
-        let has_finding = |r: &PropertyResult| {
-            self.findings
-                .iter()
-                .any(|f| f.contract == r.contract && f.property == r.property)
-        };
-        for result in self.results.iter().filter(|r| has_finding(r)) {
-            *all_verified.entry(key(result)).or_insert(true) &=
-                result.verdict() == Verdict::Verified;
-        }
-        for result in &mut self.results {
-            if all_verified.get(&key(result)) == Some(&true) {
+        let worst = self.worst_verdicts();
+        for (result, worst) in self.results.iter_mut().zip(worst) {
+            let broken =
+                |f: &Finding| f.contract == result.contract && f.property == result.property;
+            if worst == Verdict::Verified && self.findings.iter().any(broken) {
                 result.outcome = Outcome::Abstain {
                     reason: Reason::Unsupported,
                     detail:
@@ -185,16 +177,42 @@ impl Report {
         }
     }
 
+    /// For each result, the verdict of its property over all methods.
+    fn worst_verdicts(&self) -> Vec<Verdict> {
+        let mut worst = HashMap::new();
+        for result in &self.results {
+            let so_far = worst
+                .entry(result.property_id())
+                .or_insert(Verdict::Verified);
+            *so_far = result.verdict().min(*so_far);
+        }
+        self.results
+            .iter()
+            .map(|result| worst[&result.property_id()])
+            .collect()
+    }
+
     pub fn exit_code(&self, strictness: Strictness) -> ExitCode {
-        let any = |verdict| self.results.iter().any(|r| r.verdict() == verdict);
-        let alarm = self.findings.iter().any(|f| f.level != Level::Question);
-        if alarm || any(Verdict::Refuted) || self.gates.iter().any(|g| !g.passed) {
+        let mut failed = self
+            .findings
+            .iter()
+            .any(|finding| finding.level != Level::Question)
+            || self.gates.iter().any(|gate| !gate.passed);
+        let (mut decided, mut open) = (false, false);
+        for (result, worst) in self.results.iter().zip(self.worst_verdicts()) {
+            match (worst, result.expected_refuted) {
+                (Verdict::Refuted, false) | (Verdict::Verified, true) => failed = true,
+                (Verdict::Verified, false) | (Verdict::Refuted, true) => decided = true,
+                (Verdict::Abstain, expected) => {
+                    open |= expected || strictness == Strictness::Strict
+                }
+            }
+        }
+        if failed {
             ExitCode::Refuted
         } else if !self.failed_files.is_empty() {
             ExitCode::BadInput
-        } else if !any(Verdict::Verified)
-            || (strictness == Strictness::Strict && any(Verdict::Abstain))
-        {
+        } else if open || !decided {
             ExitCode::Undecided
         } else {
             ExitCode::Success

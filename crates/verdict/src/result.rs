@@ -41,6 +41,9 @@ pub struct PropertyResult {
     /// The run skipped some of this property's methods, so others cannot count on it as proved.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub partial: bool,
+    /// The property is meant to fail: a refutation is then success, and anything else fails the run.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub expected_refuted: bool,
     /// The conf that the property came from. Names in `depends_on` are looked up there first.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub suite: Option<String>,
@@ -73,6 +76,7 @@ impl PropertyResult {
             inherited: Vec::new(),
             depends_on: Vec::new(),
             partial: false,
+            expected_refuted: false,
             suite: None,
             meaning: None,
             importance: Importance::default(),
@@ -80,6 +84,11 @@ impl PropertyResult {
             cached: false,
             seconds: 0.0,
         }
+    }
+
+    /// What the results of one property's methods have in common.
+    pub fn property_id(&self) -> (Option<&str>, &str, &str) {
+        (self.suite.as_deref(), &self.contract, &self.property)
     }
 
     pub fn verdict(&self) -> Verdict {
