@@ -1,1 +1,3 @@
 //! Symbolic execution of bytecode, and concrete runs on revm.
+
+pub mod chain;
