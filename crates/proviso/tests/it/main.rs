@@ -1,0 +1,5 @@
+//! Tests through the binary, as a user would run it.
+
+mod layers;
+mod report;
+mod support;
