@@ -82,11 +82,16 @@ impl Chain {
     }
 
     pub fn balance(&self, account: Address) -> U256 {
-        self.accounts.get(&account).map_or(U256::ZERO, |account| account.info.balance)
+        self.accounts
+            .get(&account)
+            .map_or(U256::ZERO, |account| account.info.balance)
     }
 
     pub fn code(&self, account: Address) -> &[u8] {
-        let code = self.accounts.get(&account).and_then(|account| account.info.code.as_ref());
+        let code = self
+            .accounts
+            .get(&account)
+            .and_then(|account| account.info.code.as_ref());
         code.map_or(&[], Bytecode::original_byte_slice)
     }
 
@@ -95,7 +100,10 @@ impl Chain {
     }
 
     pub fn load(&self, account: Address, slot: U256) -> U256 {
-        self.slots(account).and_then(|slots| slots.get(&slot)).copied().unwrap_or_default()
+        self.slots(account)
+            .and_then(|slots| slots.get(&slot))
+            .copied()
+            .unwrap_or_default()
     }
 
     pub fn set_balance(&mut self, account: Address, balance: U256) {
@@ -141,12 +149,20 @@ impl Database for Chain {
     type Error = Infallible;
 
     fn basic(&mut self, address: Address) -> Result<Option<AccountInfo>, Infallible> {
-        Ok(self.accounts.get(&address).map(|account| account.info.clone()))
+        Ok(self
+            .accounts
+            .get(&address)
+            .map(|account| account.info.clone()))
     }
 
     fn code_by_hash(&mut self, hash: B256) -> Result<Bytecode, Infallible> {
-        let owner = self.accounts.values().find(|account| account.info.code_hash == hash);
-        Ok(owner.and_then(|account| account.info.code.clone()).unwrap_or_default())
+        let owner = self
+            .accounts
+            .values()
+            .find(|account| account.info.code_hash == hash);
+        Ok(owner
+            .and_then(|account| account.info.code.clone())
+            .unwrap_or_default())
     }
 
     fn storage(&mut self, address: Address, slot: U256) -> Result<U256, Infallible> {
@@ -163,11 +179,15 @@ pub struct Machine(Box<MainnetEvm<MainnetContext<Chain>, Observer>>);
 
 impl Default for Machine {
     fn default() -> Self {
-        let context = Context::mainnet().with_db(Chain::default()).modify_cfg_chained(|settings| {
-            settings.chain_id = CHAIN_ID;
-            settings.limit_contract_code_size = Some(usize::MAX / 4);
-        });
-        Self(Box::new(context.build_mainnet_with_inspector(Observer::default())))
+        let context = Context::mainnet()
+            .with_db(Chain::default())
+            .modify_cfg_chained(|settings| {
+                settings.chain_id = CHAIN_ID;
+                settings.limit_contract_code_size = Some(usize::MAX / 4);
+            });
+        Self(Box::new(
+            context.build_mainnet_with_inspector(Observer::default()),
+        ))
     }
 }
 
@@ -182,13 +202,22 @@ impl Machine {
             kind: transaction.to.map_or(TxKind::Create, TxKind::Call),
             value: transaction.value,
             data: transaction.data.clone(),
-            gas_limit: if transaction.to.is_some() { CALL_GAS } else { CREATION_GAS },
+            gas_limit: if transaction.to.is_some() {
+                CALL_GAS
+            } else {
+                CREATION_GAS
+            },
             ..TxEnv::default()
         });
         std::mem::swap(evm.ctx.db_mut(), chain);
         // A system call skips the checks on fees, nonces and senders with code.
-        let _ = evm.ctx.journaled_state.inner.load_account(&mut evm.ctx.journaled_state.database, transaction.from);
-        let result: Result<ExecutionResult, EVMError<Infallible>> = MainnetHandler::default().inspect_run_system_call(evm);
+        let _ = evm
+            .ctx
+            .journaled_state
+            .inner
+            .load_account(&mut evm.ctx.journaled_state.database, transaction.from);
+        let result: Result<ExecutionResult, EVMError<Infallible>> =
+            MainnetHandler::default().inspect_run_system_call(evm);
         let changes = evm.finalize();
         std::mem::swap(evm.ctx.db_mut(), chain);
 
@@ -229,7 +258,9 @@ impl<C: ContextTr> Inspector<C> for Observer {
             opcode::JUMPI => {
                 let taken = operands().is_some_and(|(_, condition)| !condition.is_zero());
                 let position = interpreter.bytecode.pc() as u32;
-                self.receipt.branches.push((interpreter.input.target_address(), position, taken));
+                self.receipt
+                    .branches
+                    .push((interpreter.input.target_address(), position, taken));
             }
             opcode::LT | opcode::GT | opcode::SLT | opcode::SGT | opcode::EQ | opcode::SUB
                 if self.receipt.comparisons.len() < MAX_COMPARISONS =>
@@ -246,7 +277,9 @@ impl<C: ContextTr> Inspector<C> for Observer {
         {
             let bytes = interpreter.memory.slice_len(offset, length);
             let words = bytes.chunks(32).map(U256::from_be_slice).collect();
-            self.receipt.preimages.push((keccak256(&*bytes).into(), words));
+            self.receipt
+                .preimages
+                .push((keccak256(&*bytes).into(), words));
         }
     }
 
@@ -287,9 +320,28 @@ mod tests {
         let mut chain = Chain::default();
         chain.set_balance(USER, U256::from(10));
         chain.set_code(USER, bytes!("00"));
-        let creation = [bytes!("6012600a5f3960125ff3"), bytes!("335f523460405f205536600e57005b5f5ffd")].concat();
-        let receipt = machine.run(&mut chain, &Transaction { from: USER, data: creation.into(), ..Default::default() });
-        (chain, Transaction { from: USER, to: receipt.created, value: U256::from(7), data: Bytes::new() })
+        let creation = [
+            bytes!("6012600a5f3960125ff3"),
+            bytes!("335f523460405f205536600e57005b5f5ffd"),
+        ]
+        .concat();
+        let receipt = machine.run(
+            &mut chain,
+            &Transaction {
+                from: USER,
+                data: creation.into(),
+                ..Default::default()
+            },
+        );
+        (
+            chain,
+            Transaction {
+                from: USER,
+                to: receipt.created,
+                value: U256::from(7),
+                data: Bytes::new(),
+            },
+        )
     }
 
     #[test]
@@ -309,10 +361,19 @@ mod tests {
     fn a_revert_changes_nothing() {
         let mut machine = Machine::default();
         let (mut chain, call) = deployed(&mut machine);
-        let receipt = machine.run(&mut chain, &Transaction { data: bytes!("01"), ..call });
+        let receipt = machine.run(
+            &mut chain,
+            &Transaction {
+                data: bytes!("01"),
+                ..call
+            },
+        );
         assert!(!receipt.success && !receipt.calls[0].success);
         assert_eq!(receipt.branches, [(call.to.unwrap(), 12, true)]);
-        assert_eq!(chain.load(call.to.unwrap(), receipt.preimages[0].0), U256::ZERO);
+        assert_eq!(
+            chain.load(call.to.unwrap(), receipt.preimages[0].0),
+            U256::ZERO
+        );
         assert_eq!(chain.balance(USER), U256::from(10));
     }
 }

@@ -226,7 +226,7 @@ impl Facts {
     }
 
     /// An equal term modulo `2^width`, without the truncations that this modulus cannot see.
-    pub(crate) fn congruent(&mut self, term: Term, width: u32) -> Term {
+    pub fn congruent(&mut self, term: Term, width: u32) -> Term {
         let sum = Linear::of(term);
         let constant = if sum.constant.abs().bits() > u64::from(width) {
             as_signed(&sum.constant, width)
@@ -267,7 +267,7 @@ impl Facts {
     }
 
     /// A list of fields as a sum, for arithmetic. Other terms stay as they are.
-    pub(crate) fn unpacked(&mut self, term: Term) -> Term {
+    pub fn unpacked(&mut self, term: Term) -> Term {
         let Node::Fields(ref fields) = *term.node() else {
             return term;
         };

@@ -65,6 +65,16 @@ impl Facts {
         }
     }
 
+    /// The arm that the facts select, if the term is a choice.
+    pub fn chosen(&self, mut term: Term) -> Term {
+        while let Some((condition, a, b)) = term.as_choice()
+            && let Some(holds) = self.decide(condition).as_bool()
+        {
+            term = if holds { a } else { b };
+        }
+        term
+    }
+
     fn range_within(&self, term: Term, depth: u32) -> Rc<Interval> {
         let entry = term.entry();
         let noted = self.ranges.get(&term);

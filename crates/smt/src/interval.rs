@@ -189,7 +189,7 @@ impl Interval {
         }
     }
 
-    pub(crate) fn magnitude(&self) -> Option<BigInt> {
+    pub fn magnitude(&self) -> Option<BigInt> {
         self.ends().map(|(low, high)| low.abs().max(high.abs()))
     }
 

@@ -146,25 +146,31 @@ impl Facts {
         }
     }
 
-    /// A choice of `case(n)` by the value `n` of a word. Values past `last` count as `last`.
-    pub(crate) fn per_value(
+    /// A choice of `case(n)` by the selector's value `n`, clamped to lie between zero and `last`.
+    pub fn per_value(
         &mut self,
         selector: Term,
         last: usize,
         mut case: impl FnMut(&mut Facts, usize) -> Term,
     ) -> Term {
-        let clamp = |value: &BigInt| value.to_usize().map_or(last, |value| value.min(last));
+        let clamp = |value: &BigInt| {
+            value
+                .max(&BigInt::ZERO)
+                .to_usize()
+                .map_or(last, |n| n.min(last))
+        };
         let mut leaf =
             |facts: &mut Facts, k: Term| case(facts, k.as_int().map_or(last, |k| clamp(&k)));
         if let Some(table) = self.per_constant(selector, &mut leaf) {
             return table;
         }
         let selector = self.unpacked(selector);
-        let range = self.range(selector).intersect(&Interval::unsigned(256));
+        let range = self.range(selector);
         let (low, high) = range
             .ends()
             .map_or((0, last), |(low, high)| (clamp(low), clamp(high)));
-        let possible = |&n: &usize| !self.decide(selector.equals(Term::from(n))).is_false();
+        let possible =
+            |&n: &usize| n == 0 || !self.decide(selector.equals(Term::from(n))).is_false();
         let values: Vec<usize> = (low..high).filter(possible).chain([high]).collect();
         let cases: Vec<_> = values.into_iter().map(|n| (n, case(self, n))).collect();
         search_tree(selector, &cases)

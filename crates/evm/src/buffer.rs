@@ -1,0 +1,506 @@
+//! Memory and other byte arrays, as logs of writes and copies.
+//!
+//! An address is a base term plus a constant, so reads stay syntactic after an allocation of unknown
+//! size. A write is skipped only when the facts show that it lies elsewhere.
+
+use std::rc::Rc;
+
+use alloy_primitives::{Bytes, U256, keccak256};
+use num_traits::ToPrimitive;
+use proviso_smt::{BigInt, Facts, Function, Interval, Linear, Term};
+use rustc_hash::FxHashMap;
+
+use crate::Join;
+
+/// Longer constant data, read at an unknown place, gives an unknown value.
+const LARGEST_TABLE: usize = 4096;
+
+/// Gives the byte or word at an index.
+pub(crate) type Table = Rc<dyn Fn(&mut Facts, Term) -> Term>;
+
+/// Has a byte at every integer address. The default is all zeros.
+#[derive(Clone, Default)]
+pub(crate) struct Buffer(Option<Rc<Piece>>);
+
+enum Piece {
+    Constant(Bytes),
+    Bytes(Table),
+    Words(Table),
+    Write {
+        at: Address,
+        size: i64,
+        value: Term,
+        earlier: Buffer,
+    },
+    Copy {
+        at: Address,
+        length: Term,
+        source: Buffer,
+        from: Address,
+        earlier: Buffer,
+    },
+    Merge {
+        join: Join,
+        arms: [Buffer; 2],
+    },
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Address {
+    base: Term,
+    offset: i64,
+}
+
+impl Address {
+    fn of(address: Term) -> Self {
+        if let Some(offset) = address
+            .as_usize()
+            .and_then(|offset| i32::try_from(offset).ok())
+        {
+            return Self {
+                base: Term::from(0),
+                offset: offset.into(),
+            };
+        }
+        let mut sum = Linear::of(address);
+        let offset = sum.constant.to_i32().unwrap_or(0);
+        sum.constant -= offset;
+        Self {
+            base: sum.into(),
+            offset: offset.into(),
+        }
+    }
+
+    fn plus(self, bytes: i64) -> Self {
+        Self {
+            base: self.base,
+            offset: self.offset + bytes,
+        }
+    }
+
+    fn term(self) -> Term {
+        self.base + Term::int(self.offset)
+    }
+}
+
+impl Buffer {
+    pub(crate) fn constant(bytes: Bytes) -> Self {
+        Piece::Constant(bytes).into()
+    }
+
+    pub(crate) fn of_bytes(table: Table) -> Self {
+        Piece::Bytes(table).into()
+    }
+
+    pub(crate) fn of_words(table: Table) -> Self {
+        Piece::Words(table).into()
+    }
+
+    pub(crate) fn as_constant(&self) -> Option<&Bytes> {
+        if let Piece::Constant(bytes) = self.0.as_deref()? {
+            Some(bytes)
+        } else {
+            None
+        }
+    }
+
+    /// Writes a big-endian value of at most 32 bytes, which must fit.
+    pub(crate) fn write(&mut self, at: Term, size: usize, value: Term) {
+        let earlier = std::mem::take(self);
+        *self = Piece::Write {
+            at: Address::of(at),
+            size: size as i64,
+            value,
+            earlier,
+        }
+        .into();
+    }
+
+    pub(crate) fn copy(&mut self, at: Term, length: Term, source: &Buffer, from: Term) {
+        if !length.is_zero() {
+            let (at, from, source) = (Address::of(at), Address::of(from), source.clone());
+            *self = Piece::Copy {
+                at,
+                length,
+                source,
+                from,
+                earlier: std::mem::take(self),
+            }
+            .into();
+        }
+    }
+
+    pub(crate) fn merge(&self, join: &Join, other: &Buffer) -> Buffer {
+        if self.0.as_ref().map(Rc::as_ptr) == other.0.as_ref().map(Rc::as_ptr) {
+            return self.clone();
+        }
+        Piece::Merge {
+            join: join.clone(),
+            arms: [self.clone(), other.clone()],
+        }
+        .into()
+    }
+
+    /// Reads a big-endian value of at most 32 bytes.
+    pub(crate) fn read(&self, facts: &mut Facts, at: Term, size: usize) -> Term {
+        let mut reader = Reader {
+            facts,
+            merges: FxHashMap::default(),
+            distances: FxHashMap::default(),
+        };
+        let (value, range) = reader.read(self, Address::of(at), size as i64);
+        if let Some(range) = range {
+            facts.note(value, &range);
+        }
+        value
+    }
+}
+
+impl From<Piece> for Buffer {
+    fn from(piece: Piece) -> Self {
+        Self(Some(Rc::new(piece)))
+    }
+}
+
+impl Drop for Buffer {
+    /// Frees a long log in a loop, where recursion could exhaust the stack.
+    fn drop(&mut self) {
+        let mut next = self.0.take();
+        while let Some(Piece::Write { earlier, .. } | Piece::Copy { earlier, .. }) =
+            next.and_then(Rc::into_inner).as_mut()
+        {
+            next = earlier.0.take();
+        }
+    }
+}
+
+/// A value and, if it was merged, a range that holds wherever that merge is on the path.
+type Reading = (Term, Option<Interval>);
+
+/// The least and greatest value of a difference of addresses, saturated far beyond any real size.
+type Span = (i64, i64);
+const FAR: i64 = 1 << 60;
+
+struct Reader<'a> {
+    facts: &'a mut Facts,
+    merges: FxHashMap<(*const Piece, Address, i64), Reading>,
+    distances: FxHashMap<(Term, Term), Span>,
+}
+
+impl Reader<'_> {
+    fn value(&mut self, buffer: &Buffer, at: Address, size: i64) -> Term {
+        self.read(buffer, at, size).0
+    }
+
+    fn read(&mut self, mut buffer: &Buffer, at: Address, size: i64) -> Reading {
+        let value = loop {
+            let Some(piece) = &buffer.0 else {
+                break Term::from(0);
+            };
+            match &**piece {
+                Piece::Constant(bytes) => break self.constant(bytes, at, size),
+                Piece::Words(table) => break self.words(table, at, size),
+                Piece::Bytes(table) => {
+                    break self.bytewise(size, |reader, i| table(reader.facts, at.plus(i).term()));
+                }
+                Piece::Merge { join, arms } => {
+                    let key = (Rc::as_ptr(piece), at, size);
+                    if !self.merges.contains_key(&key) {
+                        let reading = self.merged(join, arms, at, size);
+                        self.merges.insert(key, reading);
+                    }
+                    return self.merges[&key].clone();
+                }
+                Piece::Write {
+                    at: start,
+                    size: written,
+                    value,
+                    earlier,
+                } => match self.span(at, *start) {
+                    (low, high) if low >= *written || high <= -size => buffer = earlier,
+                    (low, high) if low == high => {
+                        let inner = |reader: &mut Self, from, count| {
+                            reader.slice(*value, *written, from, count)
+                        };
+                        break self.overlay(low, *written, size, inner, |reader, from, count| {
+                            reader.value(earlier, at.plus(from), count)
+                        });
+                    }
+                    _ => {
+                        let old = self.value(earlier, at, size);
+                        break self.write_somewhere(
+                            at.term() - start.term(),
+                            *written,
+                            *value,
+                            size,
+                            old,
+                        );
+                    }
+                },
+                Piece::Copy {
+                    at: start,
+                    length,
+                    source,
+                    from,
+                    earlier,
+                } => {
+                    let span = self.span(at, *start);
+                    let copied = self.bounds(*length);
+                    if span.1 <= -size || copied.1 <= 0 || span.0 >= copied.1 && copied.1 < FAR {
+                        buffer = earlier;
+                        continue;
+                    }
+                    let distance = at.term() - start.term();
+                    if self.bounds(distance - *length).0 >= 0 {
+                        buffer = earlier;
+                        continue;
+                    }
+                    if span.0 == span.1 && (copied.0 == copied.1 || span.0 + size <= copied.0) {
+                        let inner = |reader: &mut Self, skip, count| {
+                            reader.value(source, from.plus(skip), count)
+                        };
+                        break self.overlay(
+                            span.0,
+                            copied.0,
+                            size,
+                            inner,
+                            |reader, skip, count| reader.value(earlier, at.plus(skip), count),
+                        );
+                    }
+                    let new = self.value(source, Address::of(from.term() + distance), size);
+                    break self.copy_somewhere(distance, *length, new, size, |reader| {
+                        reader.value(earlier, at, size)
+                    });
+                }
+            }
+        };
+        (value, None)
+    }
+
+    fn merged(&mut self, join: &Join, arms: &[Buffer; 2], at: Address, size: i64) -> Reading {
+        // An address that was merged with this memory belongs to each arm in its own way.
+        let places = match at.base.as_choice() {
+            Some((selector, a, b)) if selector == join.selector => [a, b],
+            Some((selector, a, b)) if selector == !join.selector => [b, a],
+            _ => [at.base; 2],
+        };
+        let [(a, a_range), (b, b_range)] = [0, 1].map(|side| {
+            let place = if places[side] == at.base {
+                at
+            } else {
+                Address::of(places[side]).plus(at.offset)
+            };
+            self.read(&arms[side], place, size)
+        });
+        if a == b {
+            return (a, a_range.zip(b_range).map(|(a, b)| a.hull(&b)));
+        }
+        let (value, range) = join.with_range([a, b], [a_range, b_range]);
+        (value, Some(range))
+    }
+
+    fn span(&mut self, at: Address, start: Address) -> Span {
+        let mut bases = (0, 0);
+        if at.base != start.base {
+            if !self.distances.contains_key(&(at.base, start.base)) {
+                let bounds = self.bounds(at.base - start.base);
+                self.distances.insert((at.base, start.base), bounds);
+            }
+            bases = self.distances[&(at.base, start.base)];
+        }
+        (
+            bases.0 + at.offset - start.offset,
+            bases.1 + at.offset - start.offset,
+        )
+    }
+
+    fn bounds(&mut self, term: Term) -> Span {
+        let range = self.facts.range(term);
+        let clamp = |end: &BigInt, limit: i64| {
+            let saturated = if *end < BigInt::ZERO { -FAR } else { FAR };
+            end.to_i64()
+                .unwrap_or(saturated)
+                .clamp(-FAR, FAR)
+                .clamp(limit - FAR, limit + FAR)
+        };
+        // The two ends saturate at different values, so that a far range never looks like a point.
+        let low = range.low.as_ref().map_or(-FAR, |end| clamp(end, -1));
+        (low, range.high.as_ref().map_or(FAR, |end| clamp(end, 1)))
+    }
+
+    /// `size` bytes that begin `distance` bytes into a region of `length`, which they overlap.
+    /// `inner` reads from the region's start and `outer` from the start of the bytes wanted.
+    fn overlay(
+        &mut self,
+        distance: i64,
+        length: i64,
+        size: i64,
+        inner: impl FnOnce(&mut Self, i64, i64) -> Term,
+        mut outer: impl FnMut(&mut Self, i64, i64) -> Term,
+    ) -> Term {
+        let (before, end) = ((-distance).max(0), size.min(length - distance));
+        let middle = inner(self, distance + before, end - before);
+        if before == 0 && end == size {
+            return middle;
+        }
+        let mut outside = |from, count| {
+            (
+                if count > 0 {
+                    outer(self, from, count)
+                } else {
+                    Term::from(0)
+                },
+                8 * count as u32,
+            )
+        };
+        let fields = [
+            outside(end, size - end),
+            (middle, 8 * (end - before) as u32),
+            outside(0, before),
+        ];
+        self.facts.fields(fields)
+    }
+
+    /// `count` bytes of a value of `size` bytes, from its byte `from`.
+    fn slice(&mut self, value: Term, size: i64, from: i64, count: i64) -> Term {
+        if count == size {
+            return value;
+        }
+        self.facts
+            .bits(value, 8 * (size - from - count) as u32, 8 * count as u32)
+    }
+
+    fn bytewise(&mut self, size: i64, mut byte: impl FnMut(&mut Self, i64) -> Term) -> Term {
+        let bytes: Vec<_> = (0..size).rev().map(|i| (byte(self, i), 8)).collect();
+        self.facts.fields(bytes)
+    }
+
+    fn write_somewhere(
+        &mut self,
+        distance: Term,
+        written: i64,
+        value: Term,
+        size: i64,
+        old: Term,
+    ) -> Term {
+        if value.is_zero() || written == 1 {
+            let repeated = self.bytewise(size, |_, _| value);
+            return self.copy_somewhere(distance, Term::int(written), repeated, size, |_| old);
+        }
+        if size == 32 && written == 32 && is_aligned(distance) {
+            return self
+                .facts
+                .decide(distance.equals(Term::from(0)))
+                .ite(value, old);
+        }
+        let last = (size + written) as usize;
+        self.facts
+            .per_value(distance + Term::int(size), last, |facts, case| {
+                if case == 0 || case == last {
+                    return old;
+                }
+                let mut reader = Reader {
+                    facts,
+                    merges: FxHashMap::default(),
+                    distances: FxHashMap::default(),
+                };
+                let inner =
+                    |reader: &mut Reader, from, count| reader.slice(value, written, from, count);
+                reader.overlay(
+                    case as i64 - size,
+                    written,
+                    size,
+                    inner,
+                    |reader, from, count| reader.slice(old, size, from, count),
+                )
+            })
+    }
+
+    /// The bytes of `new` that fall in a region of `length`, and those of `old` elsewhere.
+    fn copy_somewhere(
+        &mut self,
+        distance: Term,
+        length: Term,
+        new: Term,
+        size: i64,
+        old: impl FnOnce(&mut Self) -> Term,
+    ) -> Term {
+        let inside = |facts: &Facts, first: i64, last: i64| {
+            let from_start = Term::int(-first).le(distance);
+            facts.decide(from_start.and((distance + Term::int(last)).lt(length)))
+        };
+        let whole = inside(self.facts, 0, size - 1);
+        if whole.is_true() {
+            return new;
+        }
+        let old = old(self);
+        if size == 1 || size == 32 && is_aligned(distance) && is_aligned(length) {
+            return whole.ite(new, old);
+        }
+        self.bytewise(size, |reader, i| {
+            let (new, old) = (reader.slice(new, size, i, 1), reader.slice(old, size, i, 1));
+            inside(reader.facts, i, i).ite(new, old)
+        })
+    }
+
+    fn constant(&mut self, bytes: &[u8], at: Address, size: i64) -> Term {
+        let read = |start: i64| {
+            let byte = |i| {
+                usize::try_from(start + i)
+                    .ok()
+                    .and_then(|i| bytes.get(i).copied())
+                    .unwrap_or(0)
+            };
+            Term::word(U256::from_be_slice(
+                &(0..size).map(byte).collect::<Vec<u8>>(),
+            ))
+        };
+        if at.base.is_zero() {
+            return read(at.offset);
+        }
+        let (low, high) = self.bounds(at.term());
+        let (first, last) = (low.max(-size), high.min(bytes.len() as i64));
+        match usize::try_from(last - first) {
+            Err(_) => Term::from(0),
+            Ok(count) if count <= LARGEST_TABLE => {
+                let index = at.term() - Term::int(first);
+                self.facts
+                    .per_value(index, count, |_, case| read(first + case as i64))
+            }
+            Ok(_) => {
+                let name = format!("{size} bytes of {}", keccak256(bytes));
+                Function::new(name, Interval::unsigned(8 * size as u32)).apply(vec![at.term()])
+            }
+        }
+    }
+
+    fn words(&mut self, table: &Table, at: Address, size: i64) -> Term {
+        let (index, rest) = divide(at.term(), 32);
+        self.facts.per_value(rest, 31, |facts, skip| {
+            let (skip, first) = (8 * skip as u32, table(facts, index));
+            match (skip + 8 * size as u32).checked_sub(256) {
+                Some(0) if skip == 0 => first,
+                Some(spill) if spill > 0 => {
+                    let second = table(facts, index + Term::from(1));
+                    let low = facts.bits(second, 256 - spill, spill);
+                    facts.fields([(low, spill), (first, 256 - skip)])
+                }
+                _ => facts.bits(first, 256 - skip - 8 * size as u32, 8 * size as u32),
+            }
+        })
+    }
+}
+
+/// The Euclidean quotient and remainder, with visible multiples of the divisor taken out first.
+pub(crate) fn divide(term: Term, divisor: usize) -> (Term, Term) {
+    let (quotient, rest) = Linear::of(term).split(&divisor.into());
+    let (rest, divisor) = (Term::from(rest), Term::from(divisor));
+    (
+        Term::from(quotient) + rest.div_euclid(divisor),
+        rest.rem_euclid(divisor),
+    )
+}
+
+fn is_aligned(term: Term) -> bool {
+    term.exact_quotient(&32.into()).is_some()
+}

@@ -1,0 +1,43 @@
+//! What the engine asks of whoever drives it.
+
+use proviso_smt::Term;
+
+use crate::{Access, AccountId, Engine, Message, Outcome, State};
+
+/// A hook may narrow the state, and may end its path by assuming `false`.
+pub trait Host {
+    /// Answers a call or creation made by running code. [`Engine::call_by_default`] is the usual answer.
+    fn call(&mut self, engine: &mut Engine, state: State, message: &Message) -> Outcome;
+
+    /// Whether [`Self::load`] and [`Self::store`] are wanted for an account. It must not vary in a run.
+    fn watches_storage(&self, _account: AccountId) -> bool {
+        false
+    }
+
+    /// After a variable is read. Of a packed slot, only the fields that the code uses count.
+    fn load(&mut self, _engine: &mut Engine, _state: &mut State, _access: &Access) {}
+
+    /// After a variable is written. Of a packed slot, only the fields that were replaced count.
+    fn store(&mut self, _engine: &mut Engine, _state: &mut State, _access: &Access, _old: Term) {}
+
+    /// After an instruction that reads or changes the world, with its operands (top of the stack
+    /// first) and then its result, if it has one.
+    fn instruction(
+        &mut self,
+        _engine: &mut Engine,
+        _state: &mut State,
+        _running: &Message,
+        _opcode: u8,
+        _values: &[Term],
+    ) {
+    }
+}
+
+/// Runs known callees, havocs for unknown ones, and watches nothing.
+pub struct PlainHost;
+
+impl Host for PlainHost {
+    fn call(&mut self, engine: &mut Engine, state: State, message: &Message) -> Outcome {
+        engine.call_by_default(self, state, message)
+    }
+}
