@@ -19,6 +19,23 @@ pub struct Contract {
     pub storage: Layout,
     pub transient: Layout,
     pub immutables: Vec<Immutable>,
+    /// Which of the variables in `storage` are ERC-7201 namespaces.
+    pub namespaces: Vec<Namespace>,
+}
+
+impl Contract {
+    /// `source:name`, which no other contract of the project shares.
+    pub fn qualified_name(&self) -> String {
+        format!("{}:{}", self.source, self.name)
+    }
+}
+
+/// A struct annotated with `@custom:storage-location erc7201:<id>`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Namespace {
+    pub id: String,
+    /// The name that Certora gives it under `storage_extension_annotation`: `ext_<id>`.
+    pub variable: String,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

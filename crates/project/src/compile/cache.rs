@@ -1,0 +1,88 @@
+//! Batches on disk, named by their content, and keys that point to them.
+//!
+//! Each job and each of its contracts gets a key, so that a later request for part of a batch
+//! finds it. The cache never fails: what cannot be read is a miss.
+
+use std::collections::{BTreeSet, HashMap};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use proviso_work::write_atomic;
+
+use super::batch::Batch;
+use super::job::{ContractId, Job};
+
+/// Raise it whenever the same sources and settings would give a different batch.
+const FORMAT: u32 = 1;
+
+pub(super) struct Cache {
+    folder: Option<PathBuf>,
+}
+
+/// The batches read so far, by name.
+pub(super) type Opened = HashMap<String, Option<Arc<Batch>>>;
+
+impl Cache {
+    /// A cache inside `project` is not used, since the project could have brought its own bytecode.
+    pub fn open(project: &Path) -> Cache {
+        let folder = proviso_tools::cache_dir().join("compiles");
+        let is_inside = project.canonicalize().is_ok_and(|project| {
+            folder
+                .ancestors()
+                .filter_map(|path| path.canonicalize().ok())
+                .any(|path| path.starts_with(&project))
+        });
+        Cache {
+            folder: (!is_inside).then_some(folder),
+        }
+    }
+
+    pub fn find(&self, job: &Job, opened: &mut Opened) -> Option<Arc<Batch>> {
+        let folder = self.folder.as_ref()?;
+        keys(job).find_map(|key| {
+            let name = fs::read_to_string(folder.join("keys").join(key)).ok()?;
+            let batch = opened.entry(name).or_insert_with_key(|name| {
+                let hash = blake3::Hash::from_hex(name).ok()?;
+                let bytes = fs::read(folder.join("batches").join(name)).ok()?;
+                (blake3::hash(&bytes) == hash)
+                    .then(|| Batch::from_bytes(bytes))?
+                    .map(Arc::new)
+            });
+            batch.clone().filter(|batch| batch.covers(job))
+        })
+    }
+
+    pub fn store(&self, batch: &Batch, jobs: &[&Job]) {
+        let Some(folder) = &self.folder else {
+            return;
+        };
+        let name = blake3::hash(&batch.buffer).to_string();
+        if write_atomic(&folder.join("batches").join(&name), &*batch.buffer).is_ok() {
+            for key in jobs
+                .iter()
+                .flat_map(|job| keys(job))
+                .collect::<BTreeSet<_>>()
+            {
+                let _ = write_atomic(&folder.join("keys").join(key), &name);
+            }
+        }
+    }
+}
+
+fn keys(job: &Job) -> impl Iterator<Item = String> {
+    let alone = |contract: &ContractId| key(job, &job.graph.closure([contract.0]), &[*contract]);
+    [key(job, &job.closure, &job.contracts)]
+        .into_iter()
+        .chain(job.contracts.iter().map(alone))
+}
+
+fn key(job: &Job, closure: &BTreeSet<&str>, contracts: &[ContractId]) -> String {
+    let mut hasher = blake3::Hasher::new();
+    serde_json::to_writer(&mut hasher, &(FORMAT, &job.settings, contracts))
+        .expect("hashing cannot fail");
+    for (_, file) in job.graph.files(closure) {
+        hasher.update(file.digest.as_bytes());
+    }
+    hasher.finalize().to_string()
+}
