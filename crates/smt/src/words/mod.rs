@@ -3,6 +3,8 @@
 mod arithmetic;
 mod bitwise;
 mod compare;
+#[cfg(test)]
+mod tests;
 mod wide;
 
 pub use wide::WideProducts;

@@ -1,0 +1,4 @@
+//! The executor against revm.
+
+mod compare;
+mod generated;
