@@ -14,6 +14,8 @@ pub enum Error {
     File { path: PathBuf, problem: String },
     #[error("`{0}` is not a remapping: write `prefix=path` or `context:prefix=path`")]
     Remapping(String),
+    #[error("there are no Solidity sources in {}", .0.display())]
+    NoSources(PathBuf),
     #[error("there is no contract `{name}` in {files}")]
     NoContract { name: String, files: String },
 }

@@ -17,6 +17,7 @@ mod sources;
 pub use build::Build;
 pub use compile::{Compiled, Failure, Request, compile, compile_each, compile_source};
 pub use contract::{Bytecode, Contract, ContractKind, Immutable, LibraryReference, Namespace};
+pub use discover::{Kind, Options, Project};
 pub use error::Error;
 pub use layout::{Layout, StorageKind, StorageType, TypeId, ValueKind, Variable};
 pub use proviso_tools::{Version, solc_version_in_name};

@@ -35,6 +35,9 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// solc's default for the optimiser.
+    pub const DEFAULT_RUNS: u32 = 200;
+
     /// Pins the compiler and, as Foundry does, steps down to what that compiler knows.
     pub(crate) fn for_solc(&self, solc: Version) -> Settings {
         let evm_version = self.evm_version.as_ref().and_then(|asked| {

@@ -98,6 +98,7 @@ impl<'a> Node<'a> {
         let by_getter: HashSet<_> = self
             .state_variables()
             .flat_map(|variable| variable.references("baseFunctions"))
+            .map(Node::id)
             .collect();
         let definitions = self
             .bases()
@@ -111,7 +112,7 @@ impl<'a> Node<'a> {
                 .collect();
             function.is_overridden = function.kind != FunctionKind::Constructor
                 && (!seen.insert((function.kind, function.name, types))
-                    || by_getter.contains(&function.node));
+                    || by_getter.contains(&function.node.id()));
         }
         functions
     }

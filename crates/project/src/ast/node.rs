@@ -1,6 +1,5 @@
 //! A handle on one node, for moving about the tree.
 
-use std::hash::{Hash, Hasher};
 use std::{fmt, iter, ptr};
 
 use serde_json::Value;
@@ -186,12 +185,6 @@ impl PartialEq for Node<'_> {
 }
 
 impl Eq for Node<'_> {}
-
-impl Hash for Node<'_> {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        (self.source.id, self.index).hash(state);
-    }
-}
 
 impl fmt::Debug for Node<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -53,6 +53,28 @@ impl Cache {
         })
     }
 
+    /// The message that solc refused this very job with.
+    pub fn find_refusal(&self, job: &Job) -> Option<String> {
+        fs::read_to_string(self.refusal_path(job)?)
+            .ok()
+            .filter(|message| !message.is_empty())
+    }
+
+    pub fn store_refusal(&self, job: &Job, message: &str) {
+        if let Some(path) = self.refusal_path(job) {
+            let _ = write_atomic(&path, message);
+        }
+    }
+
+    fn refusal_path(&self, job: &Job) -> Option<PathBuf> {
+        Some(
+            self.folder
+                .as_ref()?
+                .join("refusals")
+                .join(keys(job).next()?),
+        )
+    }
+
     pub fn store(&self, batch: &Batch, jobs: &[&Job]) {
         let Some(folder) = &self.folder else {
             return;

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use proviso_tools::{Solc, Version, solc_releases};
 
+use super::SettingsOf;
 use crate::Settings;
 use crate::build::split_qualified;
 use crate::sources::{Graph, Requirement, Resolver};
@@ -25,7 +26,7 @@ impl<'a> Job<'a> {
         graph: &'a Graph,
         files: Vec<&'a str>,
         contracts: Vec<ContractId<'a>>,
-        settings: &Settings,
+        settings: &SettingsOf,
         versions: &mut Versions<'a>,
     ) -> Result<Job<'a>, String> {
         if files.is_empty() {
@@ -35,6 +36,12 @@ impl<'a> Job<'a> {
             return Err(problem);
         }
         let closure = graph.closure(files.iter().copied());
+        let settings = settings(files[0], &|version| {
+            let mut requirements = graph
+                .files(&closure)
+                .flat_map(|(_, file)| &file.requirements);
+            requirements.all(|requirement| requirement.allows(version))
+        });
         let solc = match &settings.solc {
             Some(version) => version.clone(),
             None => versions.choose(graph, &closure)?,
@@ -104,7 +111,7 @@ impl<'a> Versions<'a> {
                 .iter()
                 .map(|(pragma, name)| format!("\n  {name}: {}", pragma.text));
             format!(
-                "no solc from 0.4.12 on satisfies these pragmas:{}",
+                "no solc from 0.4.13 on satisfies these pragmas:{}",
                 lines.collect::<String>()
             )
         })

@@ -14,7 +14,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use crate::sources::{Graph, Resolver};
-use crate::{Build, Contract, Error, Settings};
+use crate::{Build, Contract, Error, Settings, Version};
 use cache::Cache;
 use job::{ContractId, Job, Versions};
 
@@ -39,6 +39,8 @@ pub struct Compiled {
     /// One for each file that compiled, in the order asked.
     pub builds: Vec<Arc<Build>>,
     pub failures: Vec<Failure>,
+    /// Where the settings used differ from the project's.
+    pub notes: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -74,14 +76,16 @@ impl Compiled {
 
 /// Compiles the files together, with one compiler, into one build.
 pub fn compile(request: &Request) -> Result<Arc<Build>, Error> {
-    let compiled = compile_groups(request, |files| vec![files], &|_| request.settings.clone())?;
+    let compiled = compile_groups(request, |files| vec![files], &|_, _| {
+        request.settings.clone()
+    })?;
     Ok(compiled.or_error()?.remove(0))
 }
 
 /// Compiles each file into a build of its own. Files may need different compilers, and one that
 /// fails does not stop the others.
 pub fn compile_each(request: &Request) -> Result<Compiled, Error> {
-    compile_each_with(request, &|_| request.settings.clone())
+    compile_each_with(request, &|_, _| request.settings.clone())
 }
 
 /// Compiles one source that imports nothing.
@@ -95,10 +99,13 @@ pub fn compile_source(text: &str, settings: &Settings) -> Result<Arc<Build>, Err
     })
 }
 
+/// The settings for a file, given which compilers its pragmas and those of its imports allow.
+pub(crate) type SettingsOf<'a> = dyn Fn(&str, &dyn Fn(&Version) -> bool) -> Settings + 'a;
+
 /// [`compile_each`], with settings that depend on the file.
 pub(crate) fn compile_each_with(
     request: &Request,
-    settings: &dyn Fn(&str) -> Settings,
+    settings: &SettingsOf,
 ) -> Result<Compiled, Error> {
     compile_groups(
         request,
@@ -110,7 +117,7 @@ pub(crate) fn compile_each_with(
 fn compile_groups(
     request: &Request,
     group: impl FnOnce(Vec<&str>) -> Vec<Vec<&str>>,
-    settings: &dyn Fn(&str) -> Settings,
+    settings: &SettingsOf,
 ) -> Result<Compiled, Error> {
     proviso_tools::distrust(&request.root);
     let resolver = Resolver::new(
@@ -135,8 +142,7 @@ fn compile_groups(
         .map(|files| {
             let own = wanted.found.iter().filter(|(file, _)| files.contains(file));
             let contracts: Vec<ContractId> = own.map(|(_, contract)| *contract).collect();
-            let settings = settings(files.first().unwrap_or(&""));
-            Job::new(&graph, files.clone(), contracts, &settings, &mut versions)
+            Job::new(&graph, files.clone(), contracts, settings, &mut versions)
         })
         .collect();
     let ready: Vec<_> = jobs.iter().flatten().collect();

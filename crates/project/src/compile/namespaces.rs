@@ -60,7 +60,7 @@ fn reachable_structs(contract: Node<'_>) -> Vec<Node<'_>> {
         .rev()
         .flat_map(|base| base.list("nodes"))
         .collect();
-    let mut seen: HashSet<_> = found.iter().copied().collect();
+    let mut seen: HashSet<_> = found.iter().map(|node| node.id()).collect();
     let mut next = 0;
     while let Some(&definition) = found.get(next) {
         let used = definition.descendants().filter_map(Node::declaration);
@@ -69,7 +69,7 @@ fn reachable_structs(contract: Node<'_>) -> Vec<Node<'_>> {
                 && node
                     .enclosing("ContractDefinition")
                     .is_none_or(|owner| owner.string("contractKind") == "library");
-            (runs_here || node.is("StructDefinition")) && seen.insert(*node)
+            (runs_here || node.is("StructDefinition")) && seen.insert(node.id())
         }));
         next += 1;
     }

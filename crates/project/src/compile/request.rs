@@ -6,6 +6,7 @@ use proviso_tools::Version;
 use serde_json::{Value, json};
 
 use super::job::Job;
+use crate::Settings;
 use crate::sources::{File, Remapping};
 
 const OUTPUTS: [&str; 9] = [
@@ -27,7 +28,7 @@ pub(super) fn standard_json(jobs: &[&Job], files: &BTreeMap<&str, &File>) -> Vec
         selection[source][name] = json!(OUTPUTS);
     }
     let mut options = json!({
-        "optimizer": {"enabled": settings.optimizer.is_some(), "runs": settings.optimizer.unwrap_or(200)},
+        "optimizer": {"enabled": settings.optimizer.is_some(), "runs": settings.optimizer.unwrap_or(Settings::DEFAULT_RUNS)},
         "outputSelection": selection,
         "remappings": remappings(files),
     });

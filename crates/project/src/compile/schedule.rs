@@ -25,12 +25,15 @@ pub(super) fn run(jobs: &[&Job], cache: &Cache) -> Result<Vec<Result<Build, Stri
     let mut opened = Opened::new();
     let mut by_settings: BTreeMap<&Settings, Vec<Numbered>> = BTreeMap::new();
     for (number, &job) in jobs.iter().enumerate() {
-        match cache.find(job, &mut opened) {
-            Some(batch) => outcomes.push((number, batch.build(job))),
-            None => by_settings
+        if let Some(batch) = cache.find(job, &mut opened) {
+            outcomes.push((number, batch.build(job)));
+        } else if let Some(message) = cache.find_refusal(job) {
+            outcomes.push((number, Err(message + &hint(job))));
+        } else {
+            by_settings
                 .entry(&job.settings)
                 .or_default()
-                .push((number, job)),
+                .push((number, job));
         }
     }
     let groups: Vec<_> = by_settings.into_values().collect();
@@ -89,21 +92,14 @@ fn compile(
             Err(refusal) => refusal,
         };
         group.retain(|(number, job)| {
-            let is_its_own = |(file, _): &&(Option<String>, String)| {
-                jobs.len() == 1
-                    || file
-                        .as_deref()
-                        .is_some_and(|file| job.closure.contains(file))
-            };
-            let own: Vec<_> = refusal
-                .iter()
-                .filter(is_its_own)
-                .map(|(_, text)| text.as_str())
-                .collect();
-            if !own.is_empty() {
-                outcomes.push((*number, Err(message(job, &own))));
+            let message = refusal.message_for(job, jobs.len() == 1);
+            if let Some(message) = &message {
+                if matches!(refusal, Refusal::Errors(_)) {
+                    cache.store_refusal(job, message);
+                }
+                outcomes.push((*number, Err(message.clone() + &hint(job))));
             }
-            own.is_empty()
+            message.is_none()
         });
         if group.len() == jobs.len() {
             pending.push(group.split_off(group.len() / 2));
@@ -113,63 +109,72 @@ fn compile(
     Ok(outcomes)
 }
 
-/// At least one error, each after the file at fault if that is known.
-type Refusal = Vec<(Option<String>, String)>;
+enum Refusal {
+    Errors(Vec<Diagnostic>),
+    /// No verdict on the sources, so it may not happen again.
+    Crash(String),
+}
+
+impl Refusal {
+    /// What it says of `job`, if it is certain to concern that job.
+    fn message_for(&self, job: &Job, was_alone: bool) -> Option<String> {
+        let errors = match self {
+            Refusal::Crash(message) => return was_alone.then(|| message.clone()),
+            Refusal::Errors(errors) => errors,
+        };
+        let is_its_own = |error: &&Diagnostic| {
+            was_alone
+                || error
+                    .faulty_file()
+                    .is_some_and(|file| job.closure.contains(file))
+        };
+        let own: Vec<_> = errors
+            .iter()
+            .filter(is_its_own)
+            .map(Diagnostic::text)
+            .collect();
+        let mut message = own[..own.len().min(MAX_ERRORS)].join("\n\n");
+        if own.len() > MAX_ERRORS {
+            message += &format!("\n\nand {} more errors", own.len() - MAX_ERRORS);
+        }
+        (!own.is_empty()).then_some(message)
+    }
+}
 
 fn attempt(solc: &Solc, jobs: &[&Job]) -> Result<Result<Batch, Refusal>, proviso_tools::Error> {
-    let refuse = |text: String| Ok(Err(vec![(None, text)]));
+    let crash = |message: String| Ok(Err(Refusal::Crash(message)));
     let files: BTreeMap<_, _> = jobs
         .iter()
         .flat_map(|job| job.graph.files(&job.closure))
         .collect();
     let answer = match solc.standard_json(&standard_json(jobs, &files)) {
         Ok(answer) => answer,
-        // Some sources crash the compiler.
-        Err(crash @ proviso_tools::Error::Failed { .. }) => return refuse(crash.to_string()),
+        Err(error @ proviso_tools::Error::Failed { .. }) => return crash(error.to_string()),
         Err(error) => return Err(error),
     };
-    let output: Output = match serde_json::from_slice(&answer) {
+    let mut output: Output = match serde_json::from_slice(&answer) {
         Ok(output) => output,
-        Err(error) => return refuse(format!("solc's answer is unreadable: {error}")),
+        Err(error) => return crash(format!("solc's answer is unreadable: {error}")),
     };
-    let describe = |error: &Diagnostic| {
-        (
-            error.faulty_file().map(str::to_owned),
-            error.text().to_owned(),
-        )
-    };
-    let errors: Refusal = output
-        .errors
-        .iter()
-        .filter(|error| error.is_error())
-        .map(describe)
-        .collect();
-    if !errors.is_empty() {
-        return Ok(Err(errors));
+    output.errors.retain(Diagnostic::is_error);
+    if !output.errors.is_empty() {
+        return Ok(Err(Refusal::Errors(output.errors)));
     }
-    Batch::new(output, &files).map_or_else(refuse, |batch| Ok(Ok(batch)))
+    Ok(Batch::new(output, &files).map_err(Refusal::Crash))
 }
 
-fn message(job: &Job, errors: &[&str]) -> String {
-    let mut parts: Vec<_> = errors
-        .iter()
-        .take(MAX_ERRORS)
-        .map(|text| (*text).to_owned())
-        .collect();
-    if errors.len() > MAX_ERRORS {
-        parts.push(format!("and {} more errors", errors.len() - MAX_ERRORS));
-    }
-    let unread: Vec<_> = job
+/// Why imports could not be read, which solc cannot know.
+fn hint(job: &Job) -> String {
+    let problems = job
         .closure
         .iter()
-        .filter_map(|name| job.graph.problem(name))
-        .take(MAX_ERRORS)
-        .collect();
-    if !unread.is_empty() {
-        parts.push(format!(
-            "{}\nAre the project's dependencies installed (`npm install`, `git submodule update --init --recursive`)?",
-            unread.join("\n")
-        ));
+        .filter_map(|name| job.graph.problem(name));
+    let problems: Vec<_> = problems.take(MAX_ERRORS).collect();
+    if problems.is_empty() {
+        return String::new();
     }
-    parts.join("\n\n")
+    format!(
+        "\n\n{}\nAre the dependencies installed (`npm install`, `git submodule update --init --recursive`)?",
+        problems.join("\n")
+    )
 }

@@ -12,8 +12,8 @@ use crate::{Error, command, run_checked};
 /// The release that is installed when the sources allow it and no other is at hand.
 pub const DEFAULT_SOLC: Version = Version::new(0, 8, 30);
 
-/// Each minor version with its first and last patch. Standard JSON arrived in 0.4.11.
-const RELEASES: [(u64, u64, u64); 5] = [(4, 11, 26), (5, 0, 17), (6, 0, 12), (7, 0, 6), (8, 0, 39)];
+/// Each minor version with its first and last patch. Earlier ones lack the JSON syntax tree.
+const RELEASES: [(u64, u64, u64); 5] = [(4, 13, 26), (5, 0, 17), (6, 0, 12), (7, 0, 6), (8, 0, 39)];
 
 #[derive(Clone, Debug)]
 pub struct Solc {
