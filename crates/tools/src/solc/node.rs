@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::Path;
+use std::process::Command;
 
 use semver::Version;
 
@@ -11,6 +12,7 @@ use crate::environment::require_program;
 use crate::{Error, command, installer, run_checked, tools_dir};
 
 const PREFIX: &str = "solc-js-";
+const UNPACK: &str = include_str!("unpack.js");
 const DRIVER: &str = include_str!("driver.js");
 
 pub(super) fn installed() -> Vec<Version> {
@@ -56,10 +58,21 @@ fn unpack(version: &Version, folder: &Path) -> Result<(), Error> {
         b"",
         None,
     )?;
-    fs::remove_file(&archive).map_err(Error::at(&archive))
+    fs::remove_file(&archive).map_err(Error::at(&archive))?;
+
+    // Otherwise a package.json further up could have Node read the compiler as an ES module.
+    let manifest = folder.join("package.json");
+    fs::write(&manifest, "{}").map_err(Error::at(&manifest))?;
+    run_checked(node(UNPACK)?.current_dir(folder), b"", None).map(drop)
 }
 
 pub(super) fn standard_json(folder: &Path, request: &[u8]) -> Result<Vec<u8>, Error> {
+    run_checked(node(DRIVER)?.arg(folder), request, None)
+}
+
+fn node(script: &str) -> Result<Command, Error> {
     let mut node = command(require_program("node", "run solc")?);
-    run_checked(node.args(["--eval", DRIVER]).arg(folder), request, None)
+    // solc recurses deeply. This is in kB, and half of the usual limit.
+    node.args(["--stack-size=4000", "--eval", script]);
+    Ok(node)
 }
