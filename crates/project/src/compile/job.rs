@@ -7,7 +7,7 @@ use proviso_tools::{Solc, Version, solc_releases};
 use super::SettingsOf;
 use crate::Settings;
 use crate::build::split_qualified;
-use crate::sources::{Graph, Requirement, Resolver};
+use crate::sources::{Code, Graph, Requirement, Resolver};
 
 /// A source unit and a contract in it.
 pub(super) type ContractId<'a> = (&'a str, &'a str);
@@ -65,10 +65,22 @@ impl<'a> Job<'a> {
             let linkable = file
                 .contracts
                 .iter()
-                .filter(|contract| contract.is_linkable);
+                .filter(|contract| contract.code == Code::Linkable);
             linkable.map(move |library| (source, library.name.as_str()))
         });
         self.contracts.iter().copied().chain(libraries)
+    }
+
+    /// Whether it takes the compiler more than parsing and type checking.
+    pub fn needs_code(&self) -> bool {
+        self.generated().any(|(source, name)| {
+            let mut declared = self
+                .graph
+                .file(source)
+                .into_iter()
+                .flat_map(|file| &file.contracts);
+            declared.any(|contract| contract.name == name && contract.code != Code::None)
+        })
     }
 
     pub fn remappings(&self) -> Vec<String> {

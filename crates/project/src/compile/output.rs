@@ -96,10 +96,12 @@ impl Diagnostic {
             "TypeError",
             "DocstringParsingError",
         ];
-        let location = self.source_location.as_ref()?;
-        analysis
-            .contains(&self.kind.as_str())
-            .then_some(&location.file)
+        self.file()
+            .filter(|_| analysis.contains(&self.kind.as_str()))
+    }
+
+    pub fn file(&self) -> Option<&str> {
+        Some(&self.source_location.as_ref()?.file)
     }
 
     pub fn text(&self) -> &str {

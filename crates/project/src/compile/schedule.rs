@@ -15,6 +15,9 @@ use crate::{Build, Error, Settings};
 /// How many of a file's errors are shown.
 const MAX_ERRORS: usize = 10;
 
+/// Each takes hundreds of megabytes.
+const MAX_COMPILERS: usize = 4;
+
 /// A job with its place in the results.
 type Numbered<'a> = (usize, &'a Job<'a>);
 type Outcomes = Vec<(usize, Result<Build, String>)>;
@@ -36,9 +39,9 @@ pub(super) fn run(jobs: &[&Job], cache: &Cache) -> Result<Vec<Result<Build, Stri
                 .push((number, job));
         }
     }
-    let groups: Vec<_> = by_settings.into_values().collect();
+    let groups: Vec<_> = by_settings.into_values().flat_map(divide).collect();
     let mut no_compiler = None;
-    let results = run_units(&groups, default_jobs(), |group| {
+    let results = run_units(&groups, compilers(), |group| {
         let solc = Solc::exact(group[0].1.solc())?;
         compile(&solc, group.clone(), cache)
     });
@@ -67,6 +70,23 @@ pub(super) fn run(jobs: &[&Job], cache: &Cache) -> Result<Vec<Result<Build, Stri
     }
     outcomes.sort_by_key(|(number, _)| *number);
     Ok(outcomes.into_iter().map(|(_, outcome)| outcome).collect())
+}
+
+/// Shares out jobs with the same settings, if they generate enough code to be worth more compilers.
+fn divide(jobs: Vec<Numbered>) -> Vec<Vec<Numbered>> {
+    let worth_a_compiler = if jobs[0].1.settings.via_ir { 2 } else { 8 };
+    let (heavy, light): (Vec<_>, Vec<_>) = jobs.into_iter().partition(|(_, job)| job.needs_code());
+    let count = (heavy.len() / worth_a_compiler).clamp(1, compilers());
+    // Neighbours in a sorted list of files tend to import the same things.
+    let share =
+        |part: usize| heavy[part * heavy.len() / count..(part + 1) * heavy.len() / count].to_vec();
+    let mut groups: Vec<_> = (0..count).map(share).collect();
+    groups[0].extend(light);
+    groups
+}
+
+fn compilers() -> usize {
+    default_jobs().min(MAX_COMPILERS)
 }
 
 /// solc gives nothing if anything fails, so this sets failing jobs aside and tries the rest again.
@@ -102,7 +122,13 @@ fn compile(
             message.is_none()
         });
         if group.len() == jobs.len() {
-            pending.push(group.split_off(group.len() / 2));
+            // The likely culprits go on together. If that is all or none of the jobs, halve them.
+            group.sort_by_cached_key(|(_, job)| refusal.suspects(job));
+            let cut = match group.partition_point(|(_, job)| !refusal.suspects(job)) {
+                cut if cut == 0 || cut == group.len() => group.len() / 2,
+                cut => cut,
+            };
+            pending.push(group.split_off(cut));
         }
         pending.extend((!group.is_empty()).then_some(group));
     }
@@ -116,6 +142,16 @@ enum Refusal {
 }
 
 impl Refusal {
+    fn suspects(&self, job: &Job) -> bool {
+        let may_cause =
+            |error: &Diagnostic| error.file().is_none_or(|file| job.closure.contains(file));
+        job.needs_code()
+            && match self {
+                Refusal::Errors(errors) => errors.iter().any(may_cause),
+                Refusal::Crash(_) => true,
+            }
+    }
+
     /// What it says of `job`, if it is certain to concern that job.
     fn message_for(&self, job: &Job, was_alone: bool) -> Option<String> {
         let errors = match self {

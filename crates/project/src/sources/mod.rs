@@ -13,7 +13,7 @@ use std::sync::Arc;
 pub(crate) use pragma::Requirement;
 pub(crate) use remapping::{Remapping, normalize};
 pub(crate) use resolve::{Import, Resolver};
-pub(crate) use scan::Declared;
+pub(crate) use scan::{Code, Declared};
 
 const MAX_FILE_BYTES: u64 = 32 << 20;
 

@@ -13,14 +13,23 @@ pub(crate) struct Outline {
 #[derive(Debug, PartialEq)]
 pub(crate) struct Declared {
     pub name: String,
-    /// A library with a public or external function, which other code may need the address of.
-    pub is_linkable: bool,
+    pub code: Code,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Code {
+    /// An interface, an abstract contract or a library of internal functions.
+    None,
+    Contract,
+    /// A library with a public or external function, whose address other code may need.
+    Linkable,
 }
 
 pub(crate) fn scan(text: &str) -> Outline {
     let mut outline = Outline::default();
     let mut tokens = Tokens(text);
     let mut depth = 0usize;
+    let mut previous = "";
     let (mut in_library, mut in_function_header) = (false, false);
     while let Some(token) = tokens.next() {
         match (depth, token) {
@@ -40,20 +49,27 @@ pub(crate) fn scan(text: &str) -> Outline {
             }
             (0, "contract" | "interface" | "library") => {
                 in_library = token == "library";
+                let is_concrete = token == "contract" && previous != "abstract";
+                let code = if is_concrete {
+                    Code::Contract
+                } else {
+                    Code::None
+                };
                 outline.contracts.extend(tokens.next().map(|name| Declared {
                     name: name.to_owned(),
-                    is_linkable: false,
+                    code,
                 }));
             }
             (0, "function") => in_library = false,
             (1, "function") => in_function_header = true,
             (1, "public" | "external") if in_library && in_function_header => {
                 if let Some(library) = outline.contracts.last_mut() {
-                    library.is_linkable = true;
+                    library.code = Code::Linkable;
                 }
             }
             _ => {}
         }
+        previous = token;
     }
     outline
 }
