@@ -15,6 +15,7 @@ mod linear;
 mod logic;
 mod number;
 mod range;
+mod solve;
 mod term;
 mod words;
 
@@ -25,5 +26,6 @@ pub use interval::Interval;
 pub use linear::Linear;
 pub use num_bigint::BigInt;
 pub use number::{from_word, ones, power_of_two, to_word};
+pub use solve::{Answer, GaveUp, Model, Session, Solver, Unknown};
 pub use term::{BitOp, Function, Node, Term, scope};
 pub use words::WideProducts;

@@ -1,0 +1,224 @@
+//! One run of the lemma loop, within a budget.
+
+use proviso_work::Deadline;
+
+use super::axioms::Axioms;
+use super::encode::{Encoder, Style};
+use super::products::Products;
+use super::quantifiers::{Checked, Quantifiers};
+use super::valuation::Valuation;
+use super::z3::{Status, Z3};
+use super::{GaveUp, Model, Solver};
+use crate::Term;
+
+/// What a round costs on our side, in Z3's units of work.
+const ROUND_COST: u64 = 2_000;
+/// Every round whose number leaves this remainder looks for a real model.
+const DIVE_PERIOD: u32 = 4;
+const NONLINEAR_CHECK: &str =
+    "(check-sat-using (then simplify propagate-values solve-eqs simplify smt))";
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Plan {
+    pub(super) style: Style,
+    pub(super) seed: u32,
+    /// In Z3's units of work, which do not depend on the machine's load.
+    pub(super) budget: u64,
+    /// Whether to spend a reset so that earlier queries cannot change the search.
+    pub(super) pristine: bool,
+}
+
+#[derive(Debug)]
+pub(super) enum Outcome {
+    Unsat,
+    Sat(Model),
+    OutOfBudget,
+    /// No lemma is left to add.
+    Stuck,
+}
+
+pub(super) enum Relaxed {
+    Unsat,
+    Sat(Valuation),
+    Unknown,
+}
+
+pub(super) struct Attempt<'a> {
+    solver: &'a Solver,
+    pub(super) assertions: Vec<Term>,
+    style: Style,
+    pub(super) budget: u64,
+    deadline: Deadline,
+    pub(super) z3: Z3,
+    pub(super) encoder: Encoder,
+    pub(super) axioms: Axioms,
+    pub(super) random: fastrand::Rng,
+    products: Products,
+    quantifiers: Quantifiers,
+}
+
+impl<'a> Attempt<'a> {
+    pub(super) fn new(
+        solver: &'a Solver,
+        assertions: &[Term],
+        plan: Plan,
+        deadline: Deadline,
+    ) -> Result<Self, GaveUp> {
+        let logic = if plan.style == Style::Linear {
+            "QF_LIA"
+        } else {
+            "QF_NIA"
+        };
+        let options = format!(
+            "(set-option :smt.random_seed {})(set-logic {logic})",
+            plan.seed
+        );
+        let mut encoder = Encoder::new(plan.style);
+        assertions
+            .iter()
+            .for_each(|&assertion| encoder.assert(assertion));
+        Ok(Self {
+            solver,
+            assertions: assertions.to_vec(),
+            style: plan.style,
+            budget: plan.budget,
+            deadline,
+            z3: solver.pool.open(options, plan.pristine)?,
+            encoder,
+            axioms: Axioms::default(),
+            random: fastrand::Rng::with_seed(plan.seed.into()),
+            products: Products::default(),
+            quantifiers: Quantifiers::default(),
+        })
+    }
+
+    pub(super) fn run(&mut self) -> Result<Outcome, GaveUp> {
+        let mut round = 0;
+        loop {
+            let mut valuation = match self.relax(&[], self.budget)? {
+                Relaxed::Unsat => return Ok(Outcome::Unsat),
+                Relaxed::Unknown => return Ok(Outcome::OutOfBudget),
+                Relaxed::Sat(valuation) => valuation,
+            };
+            let mut model = valuation.model(&mut self.encoder);
+            if self.instantiate(&model) {
+                continue;
+            }
+            if !model.satisfies(&self.assertions) {
+                let relevant = valuation.relevant(&mut self.encoder, &self.assertions);
+                let found = if round % DIVE_PERIOD == 0 {
+                    self.dive(&valuation, &relevant)?
+                } else {
+                    None
+                };
+                round += 1;
+                match found {
+                    Some(found) => model = found,
+                    None if self.refine(&valuation, &relevant) => continue,
+                    None => return Ok(Outcome::Stuck),
+                }
+                if self.instantiate(&model) {
+                    continue;
+                }
+            }
+            match self
+                .quantifiers
+                .complete(self.solver, &self.encoder, model, self.deadline)
+            {
+                Checked::Holds(model) if model.satisfies(&self.assertions) => {
+                    return Ok(Outcome::Sat(model));
+                }
+                Checked::Holds(_) => return Ok(Outcome::Stuck),
+                Checked::Broken(instances) => self.assume(instances),
+            }
+        }
+    }
+
+    /// The operation that was most often wrong.
+    pub(super) fn hardest(&self) -> Option<Term> {
+        let errors = self.products.errors.iter();
+        errors
+            .max_by_key(|&(term, count)| (count, term))
+            .map(|(term, _)| *term)
+    }
+
+    /// Solves what has been asserted so far, until functions and hashes are consistent.
+    pub(super) fn relax(&mut self, assumptions: &[String], limit: u64) -> Result<Relaxed, GaveUp> {
+        let command = match (self.style, assumptions) {
+            (Style::Linear, []) => "(check-sat)".to_owned(),
+            (_, []) => NONLINEAR_CHECK.to_owned(),
+            _ => format!("(check-sat-assuming ({}))", assumptions.join(" ")),
+        };
+        while self.budget > 0 {
+            self.flush();
+            let (status, work) = self
+                .z3
+                .check(&command, limit.min(self.budget), self.deadline)?;
+            self.budget = self.budget.saturating_sub(work + ROUND_COST);
+            if std::env::var_os("SOLVER_TRACE").is_some() {
+                eprintln!(
+                    "    {status:?} work {work} assumptions {} vars {}",
+                    assumptions.len(),
+                    self.encoder.declared.len()
+                );
+            }
+            match status {
+                Status::Unsat => return Ok(Relaxed::Unsat),
+                Status::Unknown => break,
+                Status::Sat => {}
+            }
+            let values = self
+                .z3
+                .values(&Valuation::names(&self.encoder), self.deadline)?;
+            let valuation = Valuation::new(&self.encoder, values);
+            let lemmas = self.axioms.structural(&mut self.encoder, &valuation);
+            if lemmas.is_empty() {
+                return Ok(Relaxed::Sat(valuation));
+            }
+            lemmas
+                .into_iter()
+                .for_each(|lemma| self.encoder.assert(lemma));
+        }
+        Ok(Relaxed::Unknown)
+    }
+
+    pub(super) fn flush(&mut self) {
+        self.axioms.introduce(&mut self.encoder);
+        self.z3.send(&self.encoder.take_text());
+    }
+
+    /// Returns whether the model broke an instance of a quantifier.
+    fn instantiate(&mut self, model: &Model) -> bool {
+        let instances = self.quantifiers.instances(&self.encoder, model);
+        let any = !instances.is_empty();
+        self.assume(instances);
+        any
+    }
+
+    /// Adds consequences that a model has to satisfy exactly.
+    fn assume(&mut self, consequences: Vec<Term>) {
+        consequences
+            .iter()
+            .for_each(|&term| self.encoder.assert(term));
+        self.assertions.extend(consequences);
+    }
+
+    /// Returns whether any lemma rules the valuation out.
+    fn refine(&mut self, valuation: &Valuation, relevant: &[Term]) -> bool {
+        let mut refined = false;
+        for &term in relevant {
+            if let Some(lemma) = self.axioms.correct(&mut self.encoder, valuation, term) {
+                *self.products.errors.entry(term).or_default() += 1;
+                self.encoder.assert(lemma);
+                refined = true;
+            }
+        }
+        if self.style == Style::Linear {
+            for lemma in self.products.lemmas(&mut self.encoder, valuation, relevant) {
+                lemma.assert(&mut self.encoder);
+                refined = true;
+            }
+        }
+        refined
+    }
+}

@@ -1,0 +1,240 @@
+//! Terms as polynomials over atoms, and those as SMT-LIB.
+//!
+//! Every atom stands for a term, and all that is asserted about it is true of that term. Names in
+//! the text are numbers: `v` for monomials, `b` for conditions and `q` for quantifiers.
+
+mod print;
+mod slices;
+
+use std::collections::BTreeMap;
+
+use num_bigint::BigInt;
+use num_traits::{One, Signed, Zero};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::polynomial::{Monomial, Monomials, Polynomial};
+use crate::number::exact_log2;
+use crate::{Node, Term};
+
+/// Past these, a product's operands get names instead of being multiplied out.
+const LARGEST_EXPANSION: usize = 160;
+const HIGHEST_DEGREE: usize = 4;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Style {
+    /// Each monomial is an unrelated integer.
+    Linear,
+    /// Products and quotients are left to Z3 as they were written.
+    Native,
+    /// Z3 multiplies the atoms of each monomial.
+    Expanded,
+}
+
+#[derive(Clone)]
+pub(super) struct Atom {
+    pub(super) meaning: Term,
+    pub(super) definition: Definition,
+}
+
+#[derive(Clone)]
+pub(super) enum Definition {
+    /// Known by its range, and by lemmas.
+    Opaque,
+    Named(Polynomial),
+    Choice(Term, Term, Term),
+    Product(Polynomial, Polynomial),
+    Quotient(Division),
+    Remainder(Division),
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Division {
+    pub(super) dividend: Term,
+    pub(super) divisor: Term,
+    /// One more than the Euclidean quotient if there is a remainder.
+    pub(super) rounds_up: bool,
+}
+
+#[derive(Clone)]
+pub(super) struct Encoder {
+    style: Style,
+    pub(super) monomials: Monomials,
+    pub(super) atoms: FxHashMap<Monomial, Atom>,
+    pub(super) polynomials: FxHashMap<Term, Polynomial>,
+    /// By dividend, divisor and rounding.
+    quotients: FxHashMap<(Polynomial, Polynomial, bool), Monomial>,
+    /// The pieces of each sliced term, by their lowest bit.
+    pieces: FxHashMap<Term, BTreeMap<u32, Polynomial>>,
+    /// A monomial is declared and defined when it is first printed, so one that cancels costs nothing.
+    pub(super) declared: Vec<Monomial>,
+    is_declared: FxHashSet<Monomial>,
+    conditions: FxHashSet<Term>,
+    pub(super) quantifiers: Vec<Term>,
+    /// Applications, hashes, powers and bit operations, which [`super::axioms`] refines.
+    pub(super) opaque: Vec<Term>,
+    text: String,
+}
+
+impl Encoder {
+    pub(super) fn new(style: Style) -> Self {
+        Self {
+            style,
+            monomials: Monomials::new(),
+            atoms: FxHashMap::default(),
+            polynomials: FxHashMap::default(),
+            quotients: FxHashMap::default(),
+            pieces: FxHashMap::default(),
+            declared: Vec::new(),
+            is_declared: FxHashSet::default(),
+            conditions: FxHashSet::default(),
+            quantifiers: Vec::new(),
+            opaque: Vec::new(),
+            text: String::new(),
+        }
+    }
+
+    pub(super) fn polynomial(&mut self, term: Term) -> Polynomial {
+        if let Some(known) = self.polynomials.get(&term) {
+            return known.clone();
+        }
+        let polynomial = self.expand(term);
+        self.polynomials.insert(term, polynomial.clone());
+        polynomial
+    }
+
+    fn expand(&mut self, term: Term) -> Polynomial {
+        match *term.node() {
+            Node::Int(ref value) => Polynomial::constant(value.clone()),
+            Node::Sum(ref sum) => {
+                let mut terms = vec![(Monomial::ONE, sum.constant.clone())];
+                for (part, by) in &sum.terms {
+                    let part = self.polynomial(*part);
+                    terms.extend(part.terms().iter().map(|(monomial, c)| (*monomial, c * by)));
+                }
+                terms.into_iter().collect()
+            }
+            Node::Mul(a, b) if self.style == Style::Native => {
+                let definition = Definition::Product(self.polynomial(a), self.polynomial(b));
+                self.atom(term, definition).into()
+            }
+            Node::Mul(a, b) => {
+                let (a, b) = self.operands(a, b);
+                self.monomials.multiply(&a, &b)
+            }
+            Node::Div(dividend, divisor) => match shift_of(divisor) {
+                Some(shift) => self.slice(dividend, shift, None),
+                None => self.quotient(term, dividend, divisor, false),
+            },
+            Node::Mod(dividend, divisor) => match shift_of(divisor) {
+                Some(shift) => self.slice(dividend, 0, Some(shift)),
+                None => {
+                    let division = Division {
+                        dividend,
+                        divisor,
+                        rounds_up: false,
+                    };
+                    self.atom(term, Definition::Remainder(division)).into()
+                }
+            },
+            Node::Quot(a, b) => self.polynomial(truncated(a, b)),
+            Node::Bits { of, offset, width } => self.bits(term, of, offset, width),
+            Node::Signed { of, width } => self.signed(term, of, width),
+            Node::Fields(ref fields) => self.fields(fields),
+            Node::Bitwise(op, a, b) => self.bitwise(term, op, a, b),
+            Node::Ite(condition, a, b) => self
+                .rounding_up(condition, a, b)
+                .unwrap_or_else(|| self.atom(term, Definition::Choice(condition, a, b)).into()),
+            _ => self.atom(term, Definition::Opaque).into(),
+        }
+    }
+
+    fn atom(&mut self, meaning: Term, definition: Definition) -> Monomial {
+        let atom = self.monomials.new_atom();
+        self.atoms.insert(
+            atom,
+            Atom {
+                meaning,
+                definition,
+            },
+        );
+        atom
+    }
+
+    /// Two factors in a form whose product is of modest size.
+    pub(super) fn operands(&mut self, a: Term, b: Term) -> (Polynomial, Polynomial) {
+        loop {
+            let (p, q) = (self.polynomial(a), self.polynomial(b));
+            let size = |p: &Polynomial| (self.monomials.degree(p), p.terms().len());
+            let (first, second) = (size(&p), size(&q));
+            if first.0 + second.0 <= HIGHEST_DEGREE && first.1 * second.1 <= LARGEST_EXPANSION {
+                return (p, q);
+            }
+            let (term, value) = if first > second { (a, p) } else { (b, q) };
+            let name = self.atom(term, Definition::Named(value));
+            self.polynomials.insert(term, name.into());
+        }
+    }
+
+    fn quotient(
+        &mut self,
+        meaning: Term,
+        dividend: Term,
+        divisor: Term,
+        rounds_up: bool,
+    ) -> Polynomial {
+        let key = (
+            self.polynomial(dividend),
+            self.polynomial(divisor),
+            rounds_up,
+        );
+        if let Some(&known) = self.quotients.get(&key) {
+            return known.into();
+        }
+        let division = Division {
+            dividend,
+            divisor,
+            rounds_up,
+        };
+        let atom = self.atom(meaning, Definition::Quotient(division));
+        self.quotients.insert(key, atom);
+        atom.into()
+    }
+
+    /// Writes the flag of a remainder as ceiling minus floor. Added to the floor, it leaves one atom.
+    fn rounding_up(&mut self, condition: Term, exact: Term, inexact: Term) -> Option<Polynomial> {
+        let Node::Eq(remainder, ref value) = *condition.node() else {
+            return None;
+        };
+        let Node::Mod(dividend, divisor) = *remainder.node() else {
+            return None;
+        };
+        let step = (inexact - exact).as_int().filter(|_| value.is_zero())?;
+        let floor = dividend.div_euclid(divisor);
+        let ceiling = self.quotient(floor + (!condition).flag(), dividend, divisor, true);
+        let flag = &ceiling - &self.polynomial(floor);
+        Some(&self.polynomial(exact) + &flag.scaled(&step))
+    }
+
+    pub(super) fn is_declared(&self, monomial: Monomial) -> bool {
+        monomial == Monomial::ONE || self.is_declared.contains(&monomial)
+    }
+
+    pub(super) fn take_text(&mut self) -> String {
+        std::mem::take(&mut self.text)
+    }
+}
+
+/// The quotient that rounds towards zero, in terms of the Euclidean one.
+pub(super) fn truncated(a: Term, b: Term) -> Term {
+    a.lt(Term::from(0))
+        .ite(-(-a).div_euclid(b), a.div_euclid(b))
+}
+
+/// `n` when the divisor is `2^n`.
+fn shift_of(divisor: Term) -> Option<u32> {
+    exact_log2(
+        &divisor
+            .as_int()
+            .filter(|value| value.is_positive() && *value != BigInt::one())?,
+    )
+}

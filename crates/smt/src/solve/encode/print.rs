@@ -1,0 +1,273 @@
+//! SMT-LIB text for conditions and polynomials, with the definitions that they need.
+
+use std::fmt::Write;
+
+use num_bigint::BigInt;
+use num_traits::{One, Signed};
+
+use super::{Atom, Definition, Division, Encoder, Style};
+use crate::solve::polynomial::{Monomial, Polynomial};
+use crate::{Interval, Node, Term};
+
+impl Encoder {
+    pub(in crate::solve) fn assert(&mut self, condition: Term) {
+        let text = self.condition(condition);
+        self.assert_text(&text);
+    }
+
+    pub(in crate::solve) fn assert_text(&mut self, condition: &str) {
+        let _ = writeln!(self.text, "(assert {condition})");
+    }
+
+    pub(in crate::solve) fn condition(&mut self, term: Term) -> String {
+        let node = term.node();
+        let name = match *node {
+            Node::Bool(value) => return value.to_string(),
+            Node::Not(inner) => return format!("(not {})", self.condition(inner)),
+            Node::ForAll(..) => format!("q{}", term.id()),
+            _ => format!("b{}", term.id()),
+        };
+        if !self.conditions.insert(term) {
+            return name;
+        }
+        let body = match *node {
+            Node::Le(key, ref bound) => {
+                let key = self.polynomial(key);
+                self.compare("<=", &key.plus(-bound))
+            }
+            Node::Eq(key, ref value) => {
+                let key = self.polynomial(key);
+                self.is_zero(&key.plus(-value))
+            }
+            Node::ForAll(..) => {
+                self.quantifiers.push(term);
+                let _ = writeln!(self.text, "(declare-const {name} Bool)");
+                return name;
+            }
+            _ => {
+                let operator = if let Node::And(_) = *node {
+                    "and"
+                } else {
+                    "ite"
+                };
+                let parts: Vec<_> = node
+                    .children()
+                    .into_iter()
+                    .map(|part| self.condition(part))
+                    .collect();
+                format!("({operator} {})", parts.join(" "))
+            }
+        };
+        let _ = writeln!(self.text, "(define-fun {name} () Bool {body})");
+        name
+    }
+
+    pub(in crate::solve) fn is_zero(&mut self, polynomial: &Polynomial) -> String {
+        self.compare("=", polynomial)
+    }
+
+    /// Compares with zero.
+    pub(in crate::solve) fn compare(&mut self, operator: &str, polynomial: &Polynomial) -> String {
+        let constant = -polynomial.constant_part();
+        let variable = self.sum(&polynomial.plus(constant.clone()));
+        format!("({operator} {variable} {})", number(&constant))
+    }
+
+    /// Gives the term a value in Z3's models.
+    pub(in crate::solve) fn mention(&mut self, term: Term) -> String {
+        let polynomial = self.polynomial(term);
+        self.sum(&polynomial)
+    }
+
+    fn sum(&mut self, polynomial: &Polynomial) -> String {
+        let mut parts = Vec::new();
+        for (monomial, by) in polynomial.terms() {
+            self.declare(*monomial);
+            parts.push(match *monomial {
+                Monomial::ONE => number(by),
+                _ if by.is_one() => format!("v{}", monomial.index()),
+                _ => format!("(* {} v{})", number(by), monomial.index()),
+            });
+        }
+        match parts.len() {
+            0 => "0".to_owned(),
+            1 => parts.remove(0),
+            _ => format!("(+ {})", parts.join(" ")),
+        }
+    }
+
+    fn declare(&mut self, monomial: Monomial) {
+        if self.is_declared(monomial) {
+            return;
+        }
+        self.is_declared.insert(monomial);
+        self.declared.push(monomial);
+        let name = format!("v{}", monomial.index());
+        let _ = writeln!(self.text, "(declare-const {name} Int)");
+        if let Some(atom) = self.atoms.get(&monomial).cloned() {
+            return self.define(monomial, &name, atom);
+        }
+        let factors = self.monomials.factors(monomial).to_vec();
+        let names: Vec<_> = factors.iter().map(|&atom| self.sum(&atom.into())).collect();
+        if self.style == Style::Linear {
+            let ranges = factors.iter().map(|atom| self.atoms[atom].meaning.range());
+            let range = ranges.fold(Interval::new(1, 1), |product, range| product.times(&range));
+            self.bound(&name, &range);
+        } else {
+            self.assert_text(&format!("(= {name} (* {}))", names.join(" ")));
+        }
+    }
+
+    fn bound(&mut self, name: &str, range: &Interval) {
+        for (operator, end) in [(">=", &range.low), ("<=", &range.high)] {
+            if let Some(end) = end {
+                self.assert_text(&format!("({operator} {name} {})", number(end)));
+            }
+        }
+    }
+
+    fn define(
+        &mut self,
+        atom: Monomial,
+        name: &str,
+        Atom {
+            meaning,
+            definition,
+        }: Atom,
+    ) {
+        if self.style != Style::Native || matches!(definition, Definition::Opaque) {
+            self.bound(name, &meaning.range());
+        }
+        let value = match definition {
+            Definition::Opaque => {
+                let node = meaning.node();
+                if !matches!(*node, Node::Bits { .. } | Node::Div(..)) {
+                    for operand in node.children() {
+                        self.mention(operand);
+                    }
+                    self.opaque.push(meaning);
+                }
+                return;
+            }
+            Definition::Named(value) => self.sum(&value),
+            Definition::Product(a, b) => format!("(* {} {})", self.sum(&a), self.sum(&b)),
+            Definition::Choice(condition, a, b) => {
+                let condition = self.condition(condition);
+                format!("(ite {condition} {} {})", self.mention(a), self.mention(b))
+            }
+            Definition::Quotient(division) if self.style == Style::Native => {
+                self.native_quotient(&division)
+            }
+            Definition::Quotient(division) => return self.pin_quotient(atom, &division),
+            Definition::Remainder(Division {
+                dividend, divisor, ..
+            }) => {
+                let value = if self.style == Style::Native {
+                    format!("(mod {} {})", self.mention(dividend), self.mention(divisor))
+                } else {
+                    let quotient = self.polynomial(dividend.div_euclid(divisor));
+                    let excess = self.excess(&quotient, dividend, divisor);
+                    self.sum(&excess)
+                };
+                let by_zero = self.condition(divisor.equals(Term::from(0)));
+                format!("(ite {by_zero} 0 {value})")
+            }
+        };
+        self.assert_text(&format!("(= {name} {value})"));
+    }
+
+    fn native_quotient(&mut self, division: &Division) -> String {
+        let zero = Term::from(0);
+        let [positive, by_zero] =
+            [zero.lt(division.divisor), division.divisor.equals(zero)].map(|c| self.condition(c));
+        let (a, b) = (
+            self.mention(division.dividend),
+            self.mention(division.divisor),
+        );
+        if division.rounds_up {
+            let negative = format!("(+ (div {a} {b}) (ite (= (mod {a} {b}) 0) 0 1))");
+            format!("(ite {positive} (div (+ {a} {b} (- 1)) {b}) (ite {by_zero} 0 {negative}))")
+        } else {
+            format!("(ite {by_zero} 0 (div {a} {b}))")
+        }
+    }
+
+    /// `dividend - quotient * divisor`.
+    pub(in crate::solve) fn excess(
+        &mut self,
+        quotient: &Polynomial,
+        dividend: Term,
+        divisor: Term,
+    ) -> Polynomial {
+        let divisor = self.polynomial(divisor);
+        let product = self.monomials.multiply(quotient, &divisor);
+        &self.polynomial(dividend) - &product
+    }
+
+    /// Says how far the quotient times the divisor may be from the dividend, which leaves one value.
+    fn pin_quotient(&mut self, atom: Monomial, division: &Division) {
+        let Division {
+            dividend,
+            divisor,
+            rounds_up,
+        } = *division;
+        let (quotient, by) = (Polynomial::from(atom), self.polynomial(divisor));
+        let excess = self.excess(&quotient, dividend, divisor);
+        let mut between = |low: &Polynomial, high: &Polynomial| {
+            let above = self.compare(">=", &(&excess - low));
+            format!("(and {above} {})", self.compare("<=", &(&excess - high)))
+        };
+        let (none, zero) = (Polynomial::constant(0), Term::from(0));
+        let positive = if rounds_up {
+            between(&(-&by).plus(1), &none)
+        } else {
+            between(&none, &by.plus(-1))
+        };
+        let negative = if divisor.range().is_nonnegative() {
+            "false".to_owned()
+        } else if rounds_up {
+            let inexact = between(&(-&by).plus(1), &by.scaled(&(-2).into()).plus(-1));
+            format!("(or {inexact} {})", between(&none, &none))
+        } else {
+            between(&none, &(-&by).plus(-1))
+        };
+        let [is_positive, is_zero] =
+            [zero.lt(divisor), divisor.equals(zero)].map(|c| self.condition(c));
+        let vanishes = self.is_zero(&quotient);
+        self.assert_text(&format!(
+            "(ite {is_positive} {positive} (ite {is_zero} {vanishes} {negative}))"
+        ));
+
+        if !by.is_constant() {
+            let natural = self.condition(zero.le(dividend).and(zero.le(divisor)));
+            let nonnegative = self.compare(">=", &quotient);
+            self.assert_text(&format!("(=> {natural} {nonnegative})"));
+        }
+        let other = (self.polynomial(dividend), by, !rounds_up);
+        if let Some(&other) = self
+            .quotients
+            .get(&other)
+            .filter(|&&other| self.is_declared(other))
+        {
+            let (floor, ceiling) = if rounds_up {
+                (other, atom)
+            } else {
+                (atom, other)
+            };
+            let remainder = self.excess(&floor.into(), dividend, divisor);
+            let (exact, gap) = (
+                self.is_zero(&remainder),
+                self.sum(&(&Polynomial::from(ceiling) - &floor.into())),
+            );
+            self.assert_text(&format!("(= {gap} (ite (or {is_zero} {exact}) 0 1))"));
+        }
+    }
+}
+
+fn number(value: &BigInt) -> String {
+    if value.is_negative() {
+        format!("(- {})", value.magnitude())
+    } else {
+        value.to_string()
+    }
+}

@@ -1,0 +1,132 @@
+//! Several queries over the same hypotheses.
+
+use proviso_work::Deadline;
+use rustc_hash::FxHashMap;
+
+use super::guess::guess;
+use super::model::Tables;
+use super::simplify::Query;
+use super::{Answer, GaveUp, Model, Solver, strategy};
+use crate::Term;
+
+const REMEMBERED_MODELS: usize = 8;
+
+/// Remembers its models, and its answers for the hypotheses that a goal does not touch.
+pub struct Session {
+    solver: Solver,
+    pub(super) deadline: Deadline,
+    pub(super) hypotheses: Vec<Term>,
+    models: Vec<Model>,
+    /// `None` for a part that is unsatisfiable.
+    parts: FxHashMap<Vec<Term>, Option<Model>>,
+}
+
+impl Session {
+    pub(super) fn new(solver: Solver, deadline: Deadline) -> Self {
+        Self {
+            solver,
+            deadline,
+            hypotheses: Vec::new(),
+            models: Vec::new(),
+            parts: FxHashMap::default(),
+        }
+    }
+
+    pub fn assume(&mut self, hypothesis: Term) {
+        self.hypotheses.push(hypothesis);
+    }
+
+    pub fn set_deadline(&mut self, deadline: Deadline) {
+        self.deadline = deadline;
+    }
+
+    /// Decides the hypotheses together with `goals`, which are not kept.
+    pub fn check(&mut self, goals: &[Term]) -> Answer {
+        self.decide(&[], goals, u32::MAX)
+    }
+
+    /// Like [`Session::check`], but gives up after about a tenth of a second of Z3's work.
+    pub fn check_briefly(&mut self, goals: &[Term]) -> Answer {
+        self.decide(&[], goals, 1)
+    }
+
+    /// The indices of a few of `labelled` that make the hypotheses and goals unsatisfiable, or
+    /// `None` if even all of them were not shown to.
+    pub fn core(&mut self, labelled: &[Term], goals: &[Term]) -> Option<Vec<usize>> {
+        if self.check_briefly(goals).is_unsat() {
+            return Some(Vec::new());
+        }
+        if !self.decide(labelled, goals, u32::MAX).is_unsat() {
+            return None;
+        }
+        let mut kept: Vec<usize> = (0..labelled.len()).collect();
+        let mut groups = vec![kept.clone()];
+        while let Some(group) = groups.pop().filter(|_| !self.deadline.expired()) {
+            let rest: Vec<_> = kept
+                .iter()
+                .copied()
+                .filter(|index| !group.contains(index))
+                .collect();
+            let terms: Vec<_> = rest.iter().map(|&index| labelled[index]).collect();
+            if !rest.is_empty() && self.decide(&terms, goals, 1).is_unsat() {
+                kept = rest;
+            } else if group.len() > 1 {
+                groups.extend(group.chunks(group.len().div_ceil(2)).map(<[usize]>::to_vec));
+            }
+        }
+        Some(kept)
+    }
+
+    pub(super) fn decide(&mut self, hypotheses: &[Term], goals: &[Term], levels: u32) -> Answer {
+        let query = Query {
+            hypotheses: [&self.hypotheses, hypotheses].concat(),
+            goals: goals.to_vec(),
+        };
+        let holds =
+            |model: &Model| model.satisfies(&query.goals) && model.satisfies(&query.hypotheses);
+        if let Some(model) = self
+            .models
+            .iter()
+            .rev()
+            .find(|model| model.is_exact() && holds(model))
+        {
+            return Answer::Sat(model.clone());
+        }
+        let Some(simplified) = query.simplified() else {
+            return Answer::Unsat;
+        };
+        let (mut tables, mut unknown) = (Tables::default(), None);
+        for part in simplified.independent_parts() {
+            match self.decide_part(&part, levels) {
+                Answer::Unsat => return Answer::Unsat,
+                Answer::Sat(model) => tables.merge(&model.tables),
+                answer => unknown = unknown.or(Some(answer)),
+            }
+        }
+        let model = Model::from(tables);
+        if unknown.is_some() || !holds(&model) {
+            return unknown.unwrap_or(GaveUp::Incomplete.into());
+        }
+        if self.models.len() == REMEMBERED_MODELS {
+            self.models.remove(0);
+        }
+        self.models.push(model.clone());
+        Answer::Sat(model)
+    }
+
+    fn decide_part(&mut self, part: &Query, levels: u32) -> Answer {
+        let mut assertions = part.assertions();
+        assertions.sort_unstable();
+        if let Some(known) = self.parts.get(&assertions) {
+            return known.clone().map_or(Answer::Unsat, Answer::Sat);
+        }
+        let answer = match guess(&assertions) {
+            Some(model) => Answer::Sat(model),
+            None => strategy::decide(&self.solver, part, levels, self.deadline),
+        };
+        if !matches!(answer, Answer::Unknown(_)) {
+            self.parts.insert(assertions, answer.clone().into_model());
+        }
+        answer
+    }
+}

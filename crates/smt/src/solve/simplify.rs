@@ -1,0 +1,225 @@
+//! Rewrites a query into an equivalent one, and splits it into parts that share no unknown.
+
+use num_traits::{One, Signed};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::model::is_quantifier;
+use crate::{Function, Linear, Node, Term};
+
+const PASSES: usize = 4;
+
+/// A conjunction. Its goals are where a contradiction is expected to come from.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub(super) struct Query {
+    pub(super) hypotheses: Vec<Term>,
+    pub(super) goals: Vec<Term>,
+}
+
+impl Query {
+    pub(super) fn assertions(&self) -> Vec<Term> {
+        [&self.hypotheses[..], &self.goals].concat()
+    }
+
+    /// `None` if the query is plainly false.
+    pub(super) fn simplified(&self) -> Option<Query> {
+        let mut query = self.rewritten(|term| term)?;
+        for _ in 0..PASSES {
+            let next = query.with_known_truths()?.with_equalities()?;
+            if next == query {
+                break;
+            }
+            query = next;
+        }
+        Some(query)
+    }
+
+    fn rewritten(&self, mut rewrite: impl FnMut(Term) -> Term) -> Option<Query> {
+        let mut seen = FxHashSet::default();
+        let mut conjuncts = |terms: &[Term]| {
+            let mut pending: Vec<_> = terms.iter().map(|&term| rewrite(term)).collect();
+            let mut flat = Vec::new();
+            while let Some(term) = pending.pop() {
+                match &*term.node() {
+                    _ if !seen.insert(term) => {}
+                    Node::Bool(true) => {}
+                    Node::Bool(false) => return None,
+                    Node::Not(inner) if seen.contains(inner) => return None,
+                    Node::And(parts) => pending.extend(parts),
+                    _ => flat.push(term),
+                }
+            }
+            flat.sort_unstable();
+            Some(flat)
+        };
+        Some(Query {
+            goals: conjuncts(&self.goals)?,
+            hypotheses: conjuncts(&self.hypotheses)?,
+        })
+    }
+
+    /// Uses each assertion inside the others. It only ever simplifies larger terms, so no two
+    /// assertions can justify each other.
+    fn with_known_truths(&self) -> Option<Query> {
+        let literal = |term: Term| match *term.node() {
+            Node::Not(inner) => (inner, false),
+            _ => (term, true),
+        };
+        let truths = self.assertions().into_iter().map(literal);
+        let mut rewriter = Rewriter::new(
+            truths
+                .map(|(atom, holds)| (atom, Term::bool(holds)))
+                .collect(),
+        );
+        self.rewritten(|assertion| {
+            let (atom, holds) = literal(assertion);
+            let atom = rewriter.below(atom);
+            if holds { atom } else { !atom }
+        })
+    }
+
+    /// Replaces inputs by what they are asserted to equal. The equations stay, to give them values.
+    fn with_equalities(&self) -> Option<Query> {
+        let (mut values, mut equations) = (FxHashMap::default(), FxHashMap::default());
+        for assertion in self.assertions() {
+            if let Some((input, value)) = definition(assertion, &values) {
+                values.insert(input, value);
+                equations.insert(assertion, (input, value));
+            }
+        }
+        if values.is_empty() {
+            return Some(self.clone());
+        }
+        let mut rewriter = Rewriter::new(values);
+        self.rewritten(|assertion| match equations.get(&assertion) {
+            Some(&(input, value)) => rewriter.below(input).equals(rewriter.rewrite(value)),
+            None => rewriter.rewrite(assertion),
+        })
+    }
+
+    /// Those with goals come first.
+    pub(super) fn independent_parts(&self) -> Vec<Query> {
+        let assertions = self.assertions();
+        let mut leaders: Vec<usize> = (0..assertions.len()).collect();
+        let mut owners = FxHashMap::<Term, usize>::default();
+        let mut readers = FxHashMap::<Function, usize>::default();
+        for (index, &assertion) in assertions.iter().enumerate() {
+            let mut pending = vec![assertion];
+            while let Some(term) = pending.pop() {
+                let node = term.node();
+                let other = match (owners.get(&term), &*node) {
+                    (_, Node::Int(_)) => continue,
+                    (Some(&owner), _) => owner,
+                    (None, node) => {
+                        owners.insert(term, index);
+                        pending.extend(node.children());
+                        match node {
+                            Node::Apply(function, _) => {
+                                *readers.entry(function.clone()).or_insert(index)
+                            }
+                            _ => continue,
+                        }
+                    }
+                };
+                let other = leader(&mut leaders, other);
+                leaders[other] = index;
+            }
+        }
+        let mut parts = vec![Query::default(); assertions.len()];
+        for (index, assertion) in assertions.into_iter().enumerate() {
+            let part = &mut parts[leader(&mut leaders, index)];
+            if index < self.hypotheses.len() {
+                part.hypotheses.push(assertion);
+            } else {
+                part.goals.push(assertion);
+            }
+        }
+        parts.retain(|part| *part != Query::default());
+        parts.sort_by_key(|part| part.goals.is_empty());
+        parts
+    }
+}
+
+fn leader(leaders: &mut [usize], mut index: usize) -> usize {
+    while leaders[index] != index {
+        leaders[index] = leaders[leaders[index]];
+        index = leaders[index];
+    }
+    index
+}
+
+/// An input that the assertion equates with one other term or a constant, which does not lead back to it.
+fn definition(assertion: Term, values: &FxHashMap<Term, Term>) -> Option<(Term, Term)> {
+    let Node::Eq(key, ref constant) = *assertion.node() else {
+        return None;
+    };
+    let sum = Linear::of(key);
+    let candidates = sum.terms.iter().rev().filter(|(input, by)| {
+        sum.terms.len() <= 2
+            && by.abs().is_one()
+            && matches!(*input.node(), Node::Apply(..))
+            && !values.contains_key(input)
+    });
+    candidates
+        .map(|(input, by)| {
+            (
+                *input,
+                (Term::int(constant.clone()) - key).scaled(by) + *input,
+            )
+        })
+        .find(|&(input, value)| !reaches(value, input, values))
+}
+
+fn reaches(from: Term, target: Term, values: &FxHashMap<Term, Term>) -> bool {
+    let (mut pending, mut seen) = (vec![from], FxHashSet::default());
+    while let Some(term) = pending.pop() {
+        if seen.insert(term) {
+            pending.extend(
+                term.node()
+                    .children()
+                    .into_iter()
+                    .chain(values.get(&term).copied()),
+            );
+        }
+    }
+    seen.contains(&target)
+}
+
+/// Replaces terms, leaving quantifiers whole so that a model can name them.
+struct Rewriter {
+    replacements: FxHashMap<Term, Term>,
+    done: FxHashMap<Term, Term>,
+}
+
+impl Rewriter {
+    fn new(replacements: FxHashMap<Term, Term>) -> Self {
+        Self {
+            replacements,
+            done: FxHashMap::default(),
+        }
+    }
+
+    fn rewrite(&mut self, term: Term) -> Term {
+        if let Some(&known) = self.done.get(&term) {
+            return known;
+        }
+        let result = match self.replacements.get(&term) {
+            Some(&replacement) => self.rewrite(replacement),
+            None => self.below(term),
+        };
+        self.done.insert(term, result);
+        result
+    }
+
+    fn below(&mut self, term: Term) -> Term {
+        if is_quantifier(term)
+            || term
+                .node()
+                .children()
+                .into_iter()
+                .all(|child| self.rewrite(child) == child)
+        {
+            return term;
+        }
+        term.map_children(|child| self.rewrite(child))
+    }
+}
