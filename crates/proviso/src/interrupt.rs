@@ -38,6 +38,7 @@ pub fn watch(_: Console) -> io::Result<()> {
 /// Leaves the process ready to exit.
 pub fn stop_work() {
     proviso_work::cancel();
+    proviso_tools::kill_children();
     proviso_work::finish_writes();
 }
 

@@ -36,6 +36,8 @@ fn main() -> std::process::ExitCode {
 
 fn execute(cli: Cli) -> u8 {
     let console = Console::new(cli.options);
+    proviso_tools::set_offline(cli.options.offline);
+    proviso_tools::on_notice(proviso_work::progress::note);
     quieten_caught_panics();
     if let Err(error) = interrupt::watch(console.clone()) {
         console.error(&format!("cannot listen for Ctrl-C: {error}"));

@@ -1,6 +1,9 @@
 //! One file per command. Each has its `Args` and a `run` that gives the exit status.
 
+mod kani;
 mod report;
+mod rust_provers;
+mod verus;
 
 use proviso_verdict::ExitCode;
 
@@ -13,17 +16,29 @@ pub type Result<T = u8> = std::result::Result<T, Box<dyn std::error::Error + Sen
 pub enum Command {
     /// Merge JSON reports and show them
     Report(report::Args),
+    /// Install, pin and run the Kani verifier for Rust
+    #[command(subcommand)]
+    Kani(kani::Command),
+    /// Install, pin and run the Verus verifier for Rust
+    #[command(subcommand)]
+    Verus(verus::Command),
 }
 
 impl Command {
     pub fn run(self, console: &Console) -> Result {
         match self {
             Self::Report(args) => report::run(args, console),
+            Self::Kani(command) => kani::run(command, console),
+            Self::Verus(command) => verus::run(command, console),
         }
     }
 
     /// The exit status for an error of Proviso's own.
     pub fn error_status(&self) -> u8 {
-        ExitCode::BadInput as u8
+        match self {
+            // The scripts that these commands replace expect it.
+            Self::Kani(_) | Self::Verus(_) => 1,
+            _ => ExitCode::BadInput as u8,
+        }
     }
 }

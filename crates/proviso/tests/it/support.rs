@@ -27,6 +27,9 @@ pub fn files_under(folder: &Path) -> Vec<PathBuf> {
         .collect()
 }
 
+/// For a stand-in: appends its name and arguments, each in brackets, to the file `calls`.
+pub const RECORD: &str = r#"{ printf '[%s]' "${0##*/}" "$@"; echo; } >> "$SCRATCH/calls""#;
+
 pub struct Scratch {
     /// Holds the working folder and, beside it, the cache.
     outer: TempDir,
@@ -50,6 +53,42 @@ impl Scratch {
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(&path, contents).unwrap();
         path
+    }
+
+    /// Writes an executable shell script.
+    pub fn script(&self, name: &str, body: &str) -> PathBuf {
+        let source = self.write(&format!("{name}.source"), format!("#!/bin/sh\n{body}\n"));
+        // Another process writes it: a file that any fork of this one holds open cannot be run.
+        let mut install = Command::new("install");
+        assert!(
+            install
+                .args(["-m", "755"])
+                .arg(&source)
+                .arg(self.path(name))
+                .status()
+                .unwrap()
+                .success()
+        );
+        fs::remove_file(source).unwrap();
+        self.path(name)
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap_or_default()
+    }
+
+    /// A command with none of the tester's variables, which finds stand-ins in `stand-ins/` first.
+    pub fn isolated(&self, args: &[impl AsRef<OsStr>]) -> Command {
+        let mut command = self.command(args);
+        command
+            .env_clear()
+            .env("HOME", self.path("home"))
+            .env("SCRATCH", &self.folder);
+        command.env(
+            "PATH",
+            format!("{}:/usr/bin:/bin", self.path("stand-ins").display()),
+        );
+        command
     }
 
     pub fn command(&self, args: &[impl AsRef<OsStr>]) -> Command {
