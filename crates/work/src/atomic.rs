@@ -13,12 +13,12 @@ pub fn write_atomic(path: &Path, contents: impl AsRef<[u8]>) -> io::Result<()> {
     replace(path, contents.as_ref(), File::sync_all)
 }
 
-/// The cache detects torn entries, so it passes a `flush` that does not wait for the disk.
-pub(crate) fn replace(
-    path: &Path,
-    contents: &[u8],
-    flush: fn(&File) -> io::Result<()>,
-) -> io::Result<()> {
+/// Like [`write_atomic`], without waiting for the disk. For caches that detect an entry torn by a power cut.
+pub fn write_unsynced(path: &Path, contents: impl AsRef<[u8]>) -> io::Result<()> {
+    replace(path, contents.as_ref(), |_| Ok(()))
+}
+
+fn replace(path: &Path, contents: &[u8], flush: fn(&File) -> io::Result<()>) -> io::Result<()> {
     let allowed = WRITES_ALLOWED
         .read()
         .unwrap_or_else(PoisonError::into_inner);

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::{atomic, is_cancelled};
+use crate::{is_cancelled, write_unsynced};
 
 /// A hash of the running program, so that no answer outlives the engine that gave it.
 static ENGINE: LazyLock<Option<blake3::Hash>> = LazyLock::new(|| {
@@ -48,6 +48,26 @@ impl KeyBuilder {
     }
 }
 
+/// The folder `kind` under `PROVISO_CACHE_DIR` or `~/.proviso/cache`. There is none if it lies inside
+/// `project`, which could then have brought entries of its own.
+pub fn cache_folder(kind: &str, project: &Path) -> Option<PathBuf> {
+    let chosen = std::env::var_os("PROVISO_CACHE_DIR").filter(|path| !path.is_empty());
+    let root = chosen
+        .map(PathBuf::from)
+        .or_else(|| Some(std::env::home_dir()?.join(".proviso/cache")))?;
+    outside(&root.join(kind), project)
+}
+
+fn outside(folder: &Path, project: &Path) -> Option<PathBuf> {
+    let project = project.canonicalize().ok()?;
+    let folder = std::path::absolute(folder).ok()?;
+    // Each ancestor counts, since the project could hold a link that leads out of it.
+    let mut real_ancestors = folder
+        .ancestors()
+        .filter_map(|path| path.canonicalize().ok());
+    (!real_ancestors.any(|path| path.starts_with(&project))).then_some(folder)
+}
+
 /// A cache never fails: what cannot be read is a miss, and what cannot be written is forgotten.
 #[derive(Clone, Debug, Default)]
 pub struct Cache {
@@ -59,30 +79,18 @@ impl Cache {
         Self::default()
     }
 
-    /// The user's cache, under `PROVISO_CACHE_DIR` or `~/.proviso/cache`, for auditing `project`.
+    /// The user's verdicts, for auditing `project`.
     pub fn open(project: &Path) -> Self {
-        let chosen = std::env::var_os("PROVISO_CACHE_DIR").filter(|path| !path.is_empty());
-        let root = chosen
-            .map(PathBuf::from)
-            .or_else(|| Some(std::env::home_dir()?.join(".proviso/cache")));
-        root.map_or_else(Self::disabled, |root| {
-            Self::at(&root.join("verdicts"), project)
-        })
+        Self {
+            folder: cache_folder("verdicts", project),
+        }
     }
 
-    /// A cache in `folder`. It is disabled if that lies inside `project`, which could then have
-    /// brought verdicts of its own.
+    /// A cache in `folder`, which is disabled if that lies inside `project`.
     pub fn at(folder: &Path, project: &Path) -> Self {
-        let outside = || {
-            let project = project.canonicalize().ok()?;
-            let folder = std::path::absolute(folder).ok()?;
-            // Each ancestor counts, since the project could hold a link that leads out of it.
-            let mut real_ancestors = folder
-                .ancestors()
-                .filter_map(|path| path.canonicalize().ok());
-            (!real_ancestors.any(|path| path.starts_with(&project))).then_some(folder)
-        };
-        Self { folder: outside() }
+        Self {
+            folder: outside(folder, project),
+        }
     }
 
     pub fn get<T: DeserializeOwned>(&self, key: Key) -> Option<T> {

@@ -7,7 +7,7 @@ mod cache;
 pub mod progress;
 mod units;
 
-pub use atomic::{finish_writes, write_atomic};
+pub use atomic::{finish_writes, write_atomic, write_unsynced};
 pub use budget::{Deadline, Stop, cancel, is_cancelled};
-pub use cache::{Cache, Key, KeyBuilder};
+pub use cache::{Cache, Key, KeyBuilder, cache_folder};
 pub use units::{UnitError, default_jobs, in_unit, isolate, on_large_stack, run_units};
