@@ -109,11 +109,7 @@ impl Cache {
         {
             // The checksum covers the name, so an entry copied over another is a miss too.
             let checksum = blake3::keyed_hash(name.as_bytes(), &body);
-            let _ = atomic::replace(
-                &path,
-                &[checksum.as_bytes(), &body[..]].concat(),
-                |_| Ok(()),
-            );
+            let _ = write_unsynced(&path, [checksum.as_bytes(), &body[..]].concat());
         }
     }
 
