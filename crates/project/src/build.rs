@@ -15,6 +15,8 @@ pub struct Build {
     pub settings: Settings,
     /// The remappings that the imports needed, fit for a conf's `packages`.
     pub remappings: Vec<String>,
+    /// Whether it came from the compile cache.
+    pub cached: bool,
     pub(crate) ast: Ast,
 }
 

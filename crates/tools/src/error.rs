@@ -13,8 +13,6 @@ pub enum Error {
     Offline { tool: String },
     #[error("could not install {tool}: {cause}")]
     Install { tool: String, cause: Box<Error> },
-    #[error("no release of solc matches {requirement}")]
-    NoSuchSolc { requirement: String },
     #[error("could not run {program}: {cause}")]
     Spawn { program: String, cause: io::Error },
     #[error("{program} failed ({status}){}{output}", if output.is_empty() { "" } else { ":\n" })]

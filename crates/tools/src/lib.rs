@@ -15,6 +15,6 @@ pub use install::install;
 pub use process::{Process, run, run_checked};
 pub use reaper::kill_children;
 pub use semver::Version;
-pub use settings::{cache_dir, on_notice, set_offline, tools_dir};
+pub use settings::{on_notice, set_offline, tools_dir};
 pub use solc::{DEFAULT_SOLC, Solc, solc_releases, solc_version_in_name};
 pub use z3::{PINNED_Z3, z3};

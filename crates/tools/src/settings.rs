@@ -35,11 +35,6 @@ pub fn tools_dir() -> PathBuf {
     folder_in("PROVISO_TOOLS_DIR").unwrap_or_else(|| home().join(".proviso/tools"))
 }
 
-/// Where compiles and verdicts are cached: `PROVISO_CACHE_DIR`, or `~/.proviso/cache`.
-pub fn cache_dir() -> PathBuf {
-    folder_in("PROVISO_CACHE_DIR").unwrap_or_else(|| home().join(".proviso/cache"))
-}
-
 pub(crate) fn home() -> PathBuf {
     env::home_dir().unwrap_or_else(env::temp_dir)
 }

@@ -18,6 +18,7 @@ use crate::{Build, Contract};
 pub(super) struct Batch {
     pub buffer: Arc<Vec<u8>>,
     index: Index,
+    is_cached: bool,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -91,6 +92,7 @@ impl Batch {
         Ok(Batch {
             buffer: Arc::new(buffer),
             index,
+            is_cached: false,
         })
     }
 
@@ -101,6 +103,7 @@ impl Batch {
         Some(Batch {
             buffer: Arc::new(buffer),
             index,
+            is_cached: true,
         })
     }
 
@@ -142,6 +145,7 @@ impl Batch {
             contracts,
             settings: job.settings.clone(),
             remappings: job.remappings(),
+            cached: self.is_cached,
             ast: Ast::new(sources.collect()),
         })
     }

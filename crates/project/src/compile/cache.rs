@@ -6,15 +6,30 @@
 use std::collections::{BTreeSet, HashMap};
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
-use proviso_work::write_atomic;
+use proviso_work::{cache_folder, write_atomic, write_unsynced};
 
 use super::batch::Batch;
 use super::job::{ContractId, Job};
 
-/// Raise it whenever the same sources and settings would give a different batch.
-const FORMAT: u32 = 1;
+/// A hash of the code that decides what a batch holds, so that no batch outlives it.
+static FORMAT: LazyLock<blake3::Hash> = LazyLock::new(|| {
+    blake3::hash(
+        concat!(
+            include_str!("batch.rs"),
+            include_str!("namespaces.rs"),
+            include_str!("output.rs"),
+            include_str!("request.rs"),
+            include_str!("storage.rs"),
+            include_str!("../ast/declarations.rs"),
+            include_str!("../ast/types.rs"),
+            include_str!("../contract.rs"),
+            include_str!("../layout.rs"),
+        )
+        .as_bytes(),
+    )
+});
 
 pub(super) struct Cache {
     folder: Option<PathBuf>,
@@ -24,17 +39,15 @@ pub(super) struct Cache {
 pub(super) type Opened = HashMap<String, Option<Arc<Batch>>>;
 
 impl Cache {
-    /// A cache inside `project` is not used, since the project could have brought its own bytecode.
     pub fn open(project: &Path) -> Cache {
-        let folder = proviso_tools::cache_dir().join("compiles");
-        let is_inside = project.canonicalize().is_ok_and(|project| {
-            folder
-                .ancestors()
-                .filter_map(|path| path.canonicalize().ok())
-                .any(|path| path.starts_with(&project))
-        });
+        // Sources held in memory have no folder that the cache could lie inside.
+        let project = if project.as_os_str().is_empty() {
+            Path::new("/dev/null")
+        } else {
+            project
+        };
         Cache {
-            folder: (!is_inside).then_some(folder),
+            folder: cache_folder("compiles", project),
         }
     }
 
@@ -80,13 +93,13 @@ impl Cache {
             return;
         };
         let name = blake3::hash(&batch.buffer).to_string();
-        if write_atomic(&folder.join("batches").join(&name), &*batch.buffer).is_ok() {
+        if write_unsynced(&folder.join("batches").join(&name), &*batch.buffer).is_ok() {
             for key in jobs
                 .iter()
                 .flat_map(|job| keys(job))
                 .collect::<BTreeSet<_>>()
             {
-                let _ = write_atomic(&folder.join("keys").join(key), &name);
+                let _ = write_unsynced(&folder.join("keys").join(key), &name);
             }
         }
     }
@@ -100,9 +113,8 @@ fn keys(job: &Job) -> impl Iterator<Item = String> {
 }
 
 fn key(job: &Job, closure: &BTreeSet<&str>, contracts: &[ContractId]) -> String {
-    let mut hasher = blake3::Hasher::new();
-    serde_json::to_writer(&mut hasher, &(FORMAT, &job.settings, contracts))
-        .expect("hashing cannot fail");
+    let mut hasher = blake3::Hasher::new_keyed(FORMAT.as_bytes());
+    serde_json::to_writer(&mut hasher, &(&job.settings, contracts)).expect("hashing cannot fail");
     for (_, file) in job.graph.files(closure) {
         hasher.update(file.digest.as_bytes());
     }

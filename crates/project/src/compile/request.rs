@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::job::Job;
 use crate::Settings;
-use crate::sources::{File, Remapping};
+use crate::sources::{Code, File, Remapping};
 
 const OUTPUTS: [&str; 9] = [
     "abi",
@@ -21,14 +21,40 @@ const OUTPUTS: [&str; 9] = [
     "evm.deployedBytecode.immutableReferences",
 ];
 
-pub(super) fn standard_json(jobs: &[&Job], files: &BTreeMap<&str, &File>) -> Vec<u8> {
-    let (settings, solc) = (&jobs[0].settings, jobs[0].solc());
-    let mut selection = json!({"*": {"": ["ast"]}});
-    for (source, name) in jobs.iter().flat_map(|job| job.generated()) {
-        selection[source][name] = json!(OUTPUTS);
+/// One request, or two if the sources hold contracts that need no code: asked for syntax trees
+/// and any bytecode at once, solc generates code for every contract, and fails if one is too deep.
+/// Node ids depend on the sources alone, so the two answers fit together.
+pub(super) fn requests(jobs: &[&Job], files: &BTreeMap<&str, &File>) -> Vec<Vec<u8>> {
+    let generated: BTreeSet<_> = jobs.iter().flat_map(|job| job.generated()).collect();
+    let mut code = json!({});
+    for (source, name) in &generated {
+        code[source][name] = json!(OUTPUTS);
     }
+    let trees = json!({"": ["ast"]});
+    let has_spare_code = |(source, file): (&&str, &&File)| {
+        let mut with_code = file
+            .contracts
+            .iter()
+            .filter(|contract| contract.code != Code::None);
+        with_code.any(|contract| !generated.contains(&(*source, &contract.name)))
+    };
+    let selections = if !generated.is_empty() && files.iter().any(has_spare_code) {
+        vec![code, json!({"*": trees})]
+    } else {
+        code["*"] = trees;
+        vec![code]
+    };
+    selections
+        .into_iter()
+        .map(|selection| request(jobs[0], files, selection))
+        .collect()
+}
+
+fn request(job: &Job, files: &BTreeMap<&str, &File>, selection: Value) -> Vec<u8> {
+    let (settings, solc) = (&job.settings, job.solc());
+    let runs = settings.optimizer.unwrap_or(Settings::DEFAULT_RUNS);
     let mut options = json!({
-        "optimizer": {"enabled": settings.optimizer.is_some(), "runs": settings.optimizer.unwrap_or(Settings::DEFAULT_RUNS)},
+        "optimizer": {"enabled": settings.optimizer.is_some(), "runs": runs},
         "outputSelection": selection,
         "remappings": remappings(files),
     });

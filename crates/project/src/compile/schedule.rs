@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use proviso_tools::Solc;
-use proviso_work::{default_jobs, run_units};
+use proviso_tools::{Error as ToolError, Solc};
+use proviso_work::{UnitError, default_jobs, run_units};
 
 use super::batch::Batch;
 use super::cache::{Cache, Opened};
 use super::job::Job;
 use super::output::{Diagnostic, Output};
-use super::request::standard_json;
+use super::request::requests;
 use crate::{Build, Error, Settings};
 
 /// How many of a file's errors are shown.
@@ -48,8 +48,8 @@ pub(super) fn run(jobs: &[&Job], cache: &Cache) -> Result<Vec<Result<Build, Stri
     for (group, result) in groups.iter().zip(results) {
         match result {
             Ok(Ok(done)) => outcomes.extend(done),
-            Ok(Err(proviso_tools::Error::Interrupted)) => {
-                return Err(proviso_tools::Error::Interrupted.into());
+            Ok(Err(ToolError::Interrupted)) => {
+                return Err(ToolError::Interrupted.into());
             }
             Ok(Err(error)) => {
                 outcomes.extend(
@@ -90,11 +90,7 @@ fn compilers() -> usize {
 }
 
 /// solc gives nothing if anything fails, so this sets failing jobs aside and tries the rest again.
-fn compile(
-    solc: &Solc,
-    group: Vec<Numbered>,
-    cache: &Cache,
-) -> Result<Outcomes, proviso_tools::Error> {
+fn compile(solc: &Solc, group: Vec<Numbered>, cache: &Cache) -> Result<Outcomes, ToolError> {
     let mut outcomes = Outcomes::new();
     let mut pending = vec![group];
     while let Some(mut group) = pending.pop() {
@@ -177,24 +173,37 @@ impl Refusal {
     }
 }
 
-fn attempt(solc: &Solc, jobs: &[&Job]) -> Result<Result<Batch, Refusal>, proviso_tools::Error> {
+fn attempt(solc: &Solc, jobs: &[&Job]) -> Result<Result<Batch, Refusal>, ToolError> {
     let crash = |message: String| Ok(Err(Refusal::Crash(message)));
     let files: BTreeMap<_, _> = jobs
         .iter()
         .flat_map(|job| job.graph.files(&job.closure))
         .collect();
-    let answer = match solc.standard_json(&standard_json(jobs, &files)) {
-        Ok(answer) => answer,
-        Err(error @ proviso_tools::Error::Failed { .. }) => return crash(error.to_string()),
-        Err(error) => return Err(error),
-    };
-    let mut output: Output = match serde_json::from_slice(&answer) {
-        Ok(output) => output,
-        Err(error) => return crash(format!("solc's answer is unreadable: {error}")),
-    };
-    output.errors.retain(Diagnostic::is_error);
-    if !output.errors.is_empty() {
-        return Ok(Err(Refusal::Errors(output.errors)));
+    let requests = requests(jobs, &files);
+    let mut answers = Vec::new();
+    for answer in run_units(&requests, compilers(), |request| {
+        solc.standard_json(request)
+    }) {
+        match answer {
+            Ok(Ok(answer)) => answers.push(answer),
+            Ok(Err(error @ ToolError::Failed { .. })) => return crash(error.to_string()),
+            Ok(Err(error)) => return Err(error),
+            Err(UnitError::Cancelled) => return Err(ToolError::Interrupted),
+            Err(panic) => return crash(panic.to_string()),
+        }
+    }
+    let mut output = Output::default();
+    for answer in &answers {
+        let mut part: Output = match serde_json::from_slice(answer) {
+            Ok(part) => part,
+            Err(error) => return crash(format!("solc's answer is unreadable: {error}")),
+        };
+        part.errors.retain(Diagnostic::is_error);
+        if !part.errors.is_empty() {
+            return Ok(Err(Refusal::Errors(part.errors)));
+        }
+        output.sources.extend(part.sources);
+        output.contracts.extend(part.contracts);
     }
     Ok(Batch::new(output, &files).map_err(Refusal::Crash))
 }

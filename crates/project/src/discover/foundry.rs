@@ -37,8 +37,6 @@ struct Profile {
     remappings: Vec<String>,
     solc: Option<String>,
     solc_version: Option<String>,
-    #[serde(flatten)]
-    code: CodeOptions,
     additional_compiler_profiles: Vec<CodeOptions>,
     compilation_restrictions: Vec<Restriction>,
 }
@@ -95,9 +93,11 @@ impl Foundry {
                 merged.insert(key.replace('-', "_"), value.clone());
             }
         }
-        let profile = Profile::deserialize(merged).map_err(|error| format!("{error}"))?;
+        let profile = Profile::deserialize(merged.clone()).map_err(|error| format!("{error}"))?;
+        // Flattened into the profile, its errors would not name their key.
+        let code = CodeOptions::deserialize(merged).map_err(|error| format!("{error}"))?;
 
-        let main = profile.code.over(&Settings {
+        let main = code.over(&Settings {
             // It may be a path, which is never run: only a version in its name counts.
             solc: profile
                 .solc

@@ -4,6 +4,8 @@ mod pragma;
 mod remapping;
 mod resolve;
 mod scan;
+#[cfg(test)]
+mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;

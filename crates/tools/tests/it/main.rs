@@ -1,5 +1,7 @@
 //! Runs real children and the real tools.
 
+mod isolated;
+
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
 use std::thread;
