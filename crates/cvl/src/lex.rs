@@ -6,7 +6,7 @@ use crate::ast::{Annotation, BinaryOp, Binder, Location, Policy, Summary, UnaryO
 use crate::{Diagnostic, Span};
 
 #[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
-#[logos(skip r"[ \t\r\n\f\u{feff}]+")]
+#[logos(skip r"[ \t\r\n\f\u{a0}\u{feff}]+")]
 pub enum Kind {
     #[regex(r"[A-Za-z_$][A-Za-z_0-9$]*")]
     Word,

@@ -1,4 +1,4 @@
-//! The Certora Verification Language: syntax tree, parser, printer, imports and conf files.
+//! The Certora Verification Language: syntax tree, parser, printer, imports, types and conf files.
 //!
 //! ```
 //! let spec = proviso_cvl::parse_spec("rule r(uint x){assert (x+1)>x;}").unwrap();
@@ -6,13 +6,20 @@
 //! ```
 
 pub mod ast;
+mod check;
 mod conf;
 mod lex;
 mod parse;
 mod print;
 mod program;
+mod scene;
 mod source;
+pub mod typed;
+mod types;
 
+pub use check::check;
+pub use scene::{Deployed, Method, Scene};
+pub use types::{EnumType, StructType, Ty};
 pub use conf::{Conf, ConfFile, Extension, Link, PerContract, Sanity, matches_pattern};
 pub use parse::{MAX_DEPTH, parse_expr, parse_spec, parse_statements};
 pub use program::{Builtin, Program, Property};
