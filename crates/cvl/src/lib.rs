@@ -18,9 +18,9 @@ pub mod typed;
 mod types;
 
 pub use check::check;
-pub use scene::{Deployed, Method, Scene};
-pub use types::{EnumType, StructType, Ty};
 pub use conf::{Conf, ConfFile, Extension, Link, PerContract, Sanity, matches_pattern};
 pub use parse::{MAX_DEPTH, parse_expr, parse_spec, parse_statements};
 pub use program::{Builtin, Program, Property};
+pub use scene::{Deployed, Method, Scene};
 pub use source::{Diagnostic, Error, MAX_FILE_BYTES, Sources, Span, closest};
+pub use types::{EnumType, StructType, Ty};

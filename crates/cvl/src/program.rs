@@ -109,9 +109,16 @@ impl Program {
         let mut names = HashSet::new();
         // The main file may reuse the name of an imported rule that it does not `use`.
         let own = |item: &&Item| item.span.file == 0;
-        let own_names: HashSet<_> = declarations.iter().filter(own).map(|item| unique_name(&item.kind)).collect();
+        let own_names: HashSet<_> = declarations
+            .iter()
+            .filter(own)
+            .map(|item| unique_name(&item.kind))
+            .collect();
         for item in declarations {
-            if matches!(item.kind, ItemKind::Rule(_)) && !own(&&item) && own_names.contains(&unique_name(&item.kind)) {
+            if matches!(item.kind, ItemKind::Rule(_))
+                && !own(&&item)
+                && own_names.contains(&unique_name(&item.kind))
+            {
                 continue;
             }
             if let Some(name) = unique_name(&item.kind)

@@ -14,7 +14,7 @@ pub trait Scene {
     /// Every contract, interface and library in the compiled sources.
     fn type_names(&self) -> Vec<&str>;
     /// The structs, enums and value types that `Contract.Name` can stand for.
-    fn user_types(&self, contract: &str) -> Vec<&str>;
+    fn user_types(&self, contract: &str) -> Vec<String>;
     fn user_type(&self, contract: &str, name: &str) -> Option<Ty>;
     /// What an internal function of that name returns, if the contract has one.
     fn internal_function(&self, contract: &str, name: &str) -> Option<Vec<Ty>>;
@@ -63,7 +63,10 @@ impl Method {
     }
 
     pub fn is_read_only(&self) -> bool {
-        matches!(self.mutability, StateMutability::View | StateMutability::Pure)
+        matches!(
+            self.mutability,
+            StateMutability::View | StateMutability::Pure
+        )
     }
 
     pub fn input_types(&self) -> Vec<Ty> {
@@ -78,7 +81,11 @@ impl Deployed {
     pub fn new(index: usize, contract: Arc<Contract>, user_type: Lookup) -> Self {
         let ty = |param: &Param| abi_type(&param.ty, param, &contract.name, user_type);
         let functions = contract.abi.functions().map(|function| {
-            let inputs = function.inputs.iter().map(|param| (param.name.clone(), ty(param))).collect();
+            let inputs = function
+                .inputs
+                .iter()
+                .map(|param| (param.name.clone(), ty(param)))
+                .collect();
             Method {
                 signature: function.signature(),
                 selector: u32::from_be_bytes(function.selector().0),
@@ -87,15 +94,30 @@ impl Deployed {
                 ..Method::new(index, &function.name, inputs)
             }
         });
-        let fallback = Method { mutability: StateMutability::Payable, ..Method::new(index, Method::FALLBACK, Vec::new()) };
+        let fallback = Method {
+            mutability: StateMutability::Payable,
+            ..Method::new(index, Method::FALLBACK, Vec::new())
+        };
         let methods = functions.chain([fallback]).map(Arc::new).collect();
         Deployed { contract, methods }
     }
 
     /// The constructor's parameters.
     pub fn constructor(&self, user_type: Lookup) -> Vec<(String, Ty)> {
-        let params = self.contract.abi.constructor.iter().flat_map(|constructor| &constructor.inputs);
-        params.map(|param| (param.name.clone(), abi_type(&param.ty, param, &self.contract.name, user_type))).collect()
+        let params = self
+            .contract
+            .abi
+            .constructor
+            .iter()
+            .flat_map(|constructor| &constructor.inputs);
+        params
+            .map(|param| {
+                (
+                    param.name.clone(),
+                    abi_type(&param.ty, param, &self.contract.name, user_type),
+                )
+            })
+            .collect()
     }
 
     pub fn name(&self) -> &str {
@@ -107,19 +129,41 @@ impl Deployed {
     }
 
     pub fn layout(&self, transient: bool) -> &Layout {
-        if transient { &self.contract.transient } else { &self.contract.storage }
+        if transient {
+            &self.contract.transient
+        } else {
+            &self.contract.storage
+        }
     }
 }
 
 fn abi_type(text: &str, param: &Param, owner: &str, user_type: Lookup) -> Ty {
-    if let Some((element, length)) = text.strip_suffix(']').and_then(|text| text.rsplit_once('[')) {
-        return Ty::Array(Arc::new(abi_type(element, param, owner, user_type)), length.parse().ok());
+    if let Some((element, length)) = text
+        .strip_suffix(']')
+        .and_then(|text| text.rsplit_once('['))
+    {
+        return Ty::Array(
+            Arc::new(abi_type(element, param, owner, user_type)),
+            length.parse().ok(),
+        );
     }
     let bare = |name: &str| name.split('[').next().unwrap_or(name).to_owned();
     if text == "tuple" {
-        let name = param.internal_type.as_ref().and_then(InternalType::as_struct).map_or("struct".into(), |(_, name)| bare(name));
-        let field = |field: &Param| (field.name.clone(), abi_type(&field.ty, field, owner, user_type));
-        return Ty::Struct(Arc::new(StructType { name, fields: param.components.iter().map(field).collect() }));
+        let name = param
+            .internal_type
+            .as_ref()
+            .and_then(InternalType::as_struct)
+            .map_or("struct".into(), |(_, name)| bare(name));
+        let field = |field: &Param| {
+            (
+                field.name.clone(),
+                abi_type(&field.ty, field, owner, user_type),
+            )
+        };
+        return Ty::Struct(Arc::new(StructType {
+            name,
+            fields: param.components.iter().map(field).collect(),
+        }));
     }
     (param.internal_type.as_ref().and_then(InternalType::as_enum))
         .and_then(|(contract, name)| user_type(contract.unwrap_or(owner), &bare(name)))
@@ -138,7 +182,10 @@ impl Ty {
             ValueKind::FixedBytes => Ty::FixedBytes(bytes),
             ValueKind::Enum { members } => {
                 let members = (0..members).map(|index| index.to_string()).collect();
-                Ty::Enum(Arc::new(EnumType { name: label.trim_start_matches("enum ").into(), members }))
+                Ty::Enum(Arc::new(EnumType {
+                    name: label.trim_start_matches("enum ").into(),
+                    members,
+                }))
             }
             ValueKind::Function => Ty::Opaque(label.into()),
         }
@@ -148,7 +195,9 @@ impl Ty {
     pub fn of_stored(layout: &Layout, id: TypeId) -> Ty {
         let stored = &layout[id];
         match stored.kind {
-            StorageKind::Value(kind) => Ty::of_value(kind, stored.bytes.saturating_to(), &stored.label),
+            StorageKind::Value(kind) => {
+                Ty::of_value(kind, stored.bytes.saturating_to(), &stored.label)
+            }
             StorageKind::Bytes => Ty::Bytes,
             _ => Ty::Opaque(stored.label.clone()),
         }

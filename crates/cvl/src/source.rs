@@ -134,6 +134,17 @@ impl Sources {
         &self.files[file as usize].1
     }
 
+    /// The text of a span, on one line.
+    pub fn excerpt(&self, span: Span) -> String {
+        let text = self
+            .text(span.file)
+            .get(span.start as usize..span.end as usize);
+        text.unwrap_or_default()
+            .split_whitespace()
+            .collect::<Vec<_>>()
+            .join(" ")
+    }
+
     /// The line on which a span starts, counted from 1.
     pub fn line(&self, span: Span) -> usize {
         self.split(span).0.matches('\n').count() + 1

@@ -97,7 +97,10 @@ pub struct Preserved {
 pub enum PreservedStep {
     Generic,
     /// In every contract if none is named.
-    Method { contract: Option<usize>, selector: u32 },
+    Method {
+        contract: Option<usize>,
+        selector: u32,
+    },
     Fallback,
     Constructor,
     TransactionBoundary,
@@ -136,19 +139,27 @@ pub struct Sum {
 /// A step into a storage variable. `K` is a key's expression, or in a hook its variable.
 #[derive(Clone, Debug)]
 pub enum Step<K> {
-    /// By position among a struct's members.
-    Member(usize),
+    Member(String),
     Key(K),
     Index(K),
     Length,
+}
+
+impl<K> Step<K> {
+    pub fn key(&self) -> Option<&K> {
+        match self {
+            Step::Key(key) | Step::Index(key) => Some(key),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
 pub struct Place<K> {
     pub contract: usize,
     pub transient: bool,
-    /// An index into the layout's variables.
-    pub variable: usize,
+    /// Of several with this name, the most derived.
+    pub variable: String,
     pub steps: Vec<Step<K>>,
 }
 
@@ -163,12 +174,24 @@ pub struct Hook {
 
 #[derive(Debug)]
 pub enum Trigger {
-    Load { place: Place<Slot>, value: Slot },
-    Store { place: Place<Slot>, value: Slot, old: Option<Slot> },
+    Load {
+        place: Place<Slot>,
+        value: Slot,
+    },
+    Store {
+        place: Place<Slot>,
+        value: Slot,
+        old: Option<Slot>,
+    },
     /// The operands, then the result if there is one.
-    Opcode { opcode: u8, words: Vec<Slot> },
+    Opcode {
+        opcode: u8,
+        words: Vec<Slot>,
+    },
     /// A raw slot that no declared variable of this contract starts at.
-    Unsupported { contract: usize },
+    Unsupported {
+        contract: usize,
+    },
 }
 
 /// Its frame starts with `calledContract` and `executingContract`.
@@ -184,7 +207,7 @@ pub struct SummaryEntry {
     pub policy: Policy,
     pub summary: Summary,
     pub frame: Frame,
-    /// The variable for each parameter that has a name and is not a storage reference.
+    /// The variable for each parameter that the summary uses.
     pub params: Vec<Option<Slot>>,
     pub env: Option<Slot>,
     /// The entry as written, for lists of assumptions.
@@ -203,14 +226,19 @@ pub enum CallKind {
 #[derive(Debug)]
 pub enum Summary {
     Value(Expr),
-    Constant { per_callee: bool },
+    Constant {
+        per_callee: bool,
+    },
     Nondet,
     HavocEcf,
     HavocAll,
     AssertFalse,
     Auto,
     /// With no default, calls to any other target are assumed away.
-    Dispatch { targets: Vec<Arc<Method>>, default: Option<Box<Summary>> },
+    Dispatch {
+        targets: Vec<Arc<Method>>,
+        default: Option<Box<Summary>>,
+    },
 }
 
 #[derive(Clone, Debug)]
@@ -225,7 +253,7 @@ pub enum StmtKind {
     Declare(Slot),
     /// With no targets, the value is dropped.
     Assign(Vec<Target>, Expr),
-    Require(Expr),
+    Require(Expr, Option<String>),
     Assert(Expr, Option<String>),
     Satisfy(Expr, Option<String>),
     RequireInvariant(usize, Vec<Expr>),
@@ -251,6 +279,55 @@ pub struct Expr {
     pub kind: ExprKind,
     pub ty: Ty,
     pub span: Span,
+}
+
+impl Expr {
+    /// The expressions directly inside this one.
+    pub fn children(&self) -> Vec<&Expr> {
+        use ExprKind::*;
+        match &self.kind {
+            Bool(_) | Int(_) | Bytes(_) | Arbitrary | Local(_) | Contract(_) | Method(_)
+            | LastReverted | LastStorage | Immutable(..) | Unsupported(_) => Vec::new(),
+            Old(inner)
+            | NativeBalance(inner)
+            | NativeCodesize(inner)
+            | Member(inner, _)
+            | Length(inner)
+            | MethodField(inner, _)
+            | HasSelector(_, inner)
+            | Cast(_, inner)
+            | Unary(_, inner)
+            | Quantifier { body: inner, .. } => vec![inner],
+            Ghost(_, list)
+            | Sum(_, list)
+            | List(list)
+            | Keccak(list)
+            | Ecrecover(list)
+            | Call { args: list, .. } => list.iter().collect(),
+            Element(left, right) | Binary(_, left, right) | SameStorage(left, right, _) => {
+                vec![left, right]
+            }
+            Conditional(condition, then, otherwise) => vec![condition, then, otherwise],
+            Storage(place) => place.steps.iter().filter_map(Step::key).collect(),
+            Invoke(invoke) => {
+                let receiver = if let Callee::At(address, _) = &invoke.callee {
+                    Some(address)
+                } else {
+                    None
+                };
+                receiver
+                    .into_iter()
+                    .chain(&invoke.env)
+                    .chain(&invoke.args)
+                    .collect()
+            }
+        }
+    }
+
+    /// Whether this expression, or one inside it, passes the test.
+    pub fn any(&self, test: &impl Fn(&Expr) -> bool) -> bool {
+        test(self) || self.children().iter().any(|child| child.any(test))
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -282,7 +359,12 @@ pub enum ExprKind {
     Length(Box<Expr>),
     MethodField(Box<Expr>, MethodField),
     HasSelector(usize, Box<Expr>),
-    Call { function: usize, args: Vec<Expr>, with_revert: bool, at: Option<Slot> },
+    Call {
+        function: usize,
+        args: Vec<Expr>,
+        with_revert: bool,
+        at: Option<Slot>,
+    },
     Invoke(Box<Invoke>),
     Cast(Cast, Box<Expr>),
     Keccak(Vec<Expr>),
@@ -291,7 +373,11 @@ pub enum ExprKind {
     Binary(BinaryOp, Box<Expr>, Box<Expr>),
     SameStorage(Box<Expr>, Box<Expr>, Basis),
     Conditional(Box<Expr>, Box<Expr>, Box<Expr>),
-    Quantifier { universal: bool, variable: Slot, body: Box<Expr> },
+    Quantifier {
+        universal: bool,
+        variable: Slot,
+        body: Box<Expr>,
+    },
     /// Valid CVL that is not implemented. A rule that reaches it abstains.
     Unsupported(String),
 }

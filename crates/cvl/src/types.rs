@@ -48,8 +48,14 @@ pub struct StructType {
 static ENV: LazyLock<Ty> = LazyLock::new(|| {
     const WORD: Ty = Ty::Uint(256);
     let record = |name: &str, fields: &[(&str, Ty)]| {
-        let fields = fields.iter().map(|(name, ty)| (name.to_string(), ty.clone())).collect();
-        Ty::Struct(Arc::new(StructType { name: name.into(), fields }))
+        let fields = fields
+            .iter()
+            .map(|(name, ty)| (name.to_string(), ty.clone()))
+            .collect();
+        Ty::Struct(Arc::new(StructType {
+            name: name.into(),
+            fields,
+        }))
     };
     let block = [
         ("number", WORD),
@@ -61,7 +67,14 @@ static ENV: LazyLock<Ty> = LazyLock::new(|| {
         ("gaslimit", WORD),
     ];
     let msg = record("env.msg", &[("sender", Ty::Address), ("value", WORD)]);
-    record("env", &[("msg", msg), ("tx", record("env.tx", &[("origin", Ty::Address)])), ("block", record("env.block", &block))])
+    record(
+        "env",
+        &[
+            ("msg", msg),
+            ("tx", record("env.tx", &[("origin", Ty::Address)])),
+            ("block", record("env.block", &block)),
+        ],
+    )
 });
 
 impl Ty {
@@ -74,7 +87,11 @@ impl Ty {
     /// A type that Solidity and CVL both spell in one word.
     pub fn elementary(name: &str) -> Option<Ty> {
         let sized = |prefix: &str, step: u32, most: u32| {
-            let size = name.strip_prefix(prefix).filter(|digits| !digits.starts_with('0'))?.parse().ok()?;
+            let size = name
+                .strip_prefix(prefix)
+                .filter(|digits| !digits.starts_with('0'))?
+                .parse()
+                .ok()?;
             (size % step == 0 && size <= most).then_some(size)
         };
         Some(match name {
@@ -93,7 +110,11 @@ impl Ty {
 
     /// The type of a list of results.
     pub fn of_results(mut results: Vec<Ty>) -> Ty {
-        if results.len() == 1 { results.remove(0) } else { Ty::Tuple(results) }
+        if results.len() == 1 {
+            results.remove(0)
+        } else {
+            Ty::Tuple(results)
+        }
     }
 
     pub fn results(&self) -> &[Ty] {
@@ -117,7 +138,10 @@ impl Ty {
     }
 
     pub fn is_integer(&self) -> bool {
-        matches!(self, Ty::Uint(_) | Ty::Int(_) | Ty::Mathint | Ty::Literal(_))
+        matches!(
+            self,
+            Ty::Uint(_) | Ty::Int(_) | Ty::Mathint | Ty::Literal(_)
+        )
     }
 
     /// Whether its values compare as numbers.
@@ -137,16 +161,23 @@ impl Ty {
     pub fn fits(&self, wider: &Ty) -> bool {
         match (self, wider) {
             (_, Ty::Mathint) => self.is_integer() || matches!(self, Ty::Enum(_)),
-            (Ty::Uint(_) | Ty::Int(_) | Ty::Literal(_) | Ty::Enum(_), Ty::Uint(_) | Ty::Int(_)) | (Ty::Literal(_), Ty::Address) => {
-                self.bounds().zip(wider.bounds()).is_some_and(|(inner, outer)| outer.0 <= inner.0 && inner.1 <= outer.1)
-            }
+            (Ty::Uint(_) | Ty::Int(_) | Ty::Literal(_) | Ty::Enum(_), Ty::Uint(_) | Ty::Int(_))
+            | (Ty::Literal(_), Ty::Address) => self
+                .bounds()
+                .zip(wider.bounds())
+                .is_some_and(|(inner, outer)| outer.0 <= inner.0 && inner.1 <= outer.1),
             (Ty::FixedBytes(narrow), Ty::FixedBytes(wide)) => narrow <= wide,
             (Ty::Enum(left), Ty::Enum(right)) => left.members.len() == right.members.len(),
             (Ty::Bytes | Ty::String, Ty::Bytes | Ty::String) => true,
             (Ty::Array(element, length), Ty::Array(wide, wide_length)) => {
-                (wide_length.is_none() || length == wide_length) && (*length == Some(0) || element.fits(wide))
+                (wide_length.is_none() || length == wide_length)
+                    && (*length == Some(0) || element.fits(wide))
             }
-            (Ty::Struct(left), Ty::Struct(right)) => all_pairs(&left.fields, &right.fields, |a, b| a.0 == b.0 && a.1.fits(&b.1)),
+            (Ty::Struct(left), Ty::Struct(right)) => {
+                all_pairs(&left.fields, &right.fields, |a, b| {
+                    a.0 == b.0 && a.1.fits(&b.1)
+                })
+            }
             (Ty::Tuple(left), Ty::Tuple(right)) => all_pairs(left, right, Ty::fits),
             _ => self == wider,
         }
@@ -154,16 +185,22 @@ impl Ty {
 
     /// The narrowest type that both fit.
     pub fn join(&self, other: &Ty) -> Option<Ty> {
-        if let Some(wider) = [(self, other), (other, self)].iter().find(|(narrow, wide)| narrow.fits(wide)) {
+        if let Some(wider) = [(self, other), (other, self)]
+            .iter()
+            .find(|(narrow, wide)| narrow.fits(wide))
+        {
             return Some(wider.1.clone());
         }
         match (self, other) {
-            (Ty::Array(left, length), Ty::Array(right, other_length)) => {
-                Some(Ty::Array(Arc::new(left.join(right)?), length.filter(|_| length == other_length)))
-            }
+            (Ty::Array(left, length), Ty::Array(right, other_length)) => Some(Ty::Array(
+                Arc::new(left.join(right)?),
+                length.filter(|_| length == other_length),
+            )),
             _ if self.is_integer() && other.is_integer() => {
                 let widths = (1..=32).flat_map(|bytes| [Ty::Uint(8 * bytes), Ty::Int(8 * bytes)]);
-                widths.chain([Ty::Mathint]).find(|ty| self.fits(ty) && other.fits(ty))
+                widths
+                    .chain([Ty::Mathint])
+                    .find(|ty| self.fits(ty) && other.fits(ty))
             }
             _ => None,
         }
@@ -180,12 +217,20 @@ impl Ty {
     }
 
     pub fn abi_names<'a>(types: impl IntoIterator<Item = &'a Ty>) -> String {
-        types.into_iter().map(Ty::abi_name).collect::<Vec<_>>().join(",")
+        types
+            .into_iter()
+            .map(Ty::abi_name)
+            .collect::<Vec<_>>()
+            .join(",")
     }
 }
 
 fn all_pairs<T>(left: &[T], right: &[T], holds: impl Fn(&T, &T) -> bool) -> bool {
-    left.len() == right.len() && left.iter().zip(right).all(|(left, right)| holds(left, right))
+    left.len() == right.len()
+        && left
+            .iter()
+            .zip(right)
+            .all(|(left, right)| holds(left, right))
 }
 
 fn brackets(length: Option<usize>) -> String {
@@ -208,7 +253,15 @@ impl Display for Ty {
             Ty::Array(element, length) => write!(f, "{element}{}", brackets(*length)),
             Ty::Struct(def) => f.write_str(&def.name),
             Ty::Tuple(types) if types.is_empty() => f.write_str("no value"),
-            Ty::Tuple(types) => write!(f, "({})", types.iter().map(Ty::to_string).collect::<Vec<_>>().join(", ")),
+            Ty::Tuple(types) => write!(
+                f,
+                "({})",
+                types
+                    .iter()
+                    .map(Ty::to_string)
+                    .collect::<Vec<_>>()
+                    .join(", ")
+            ),
             Ty::Mapping(key, value) => write!(f, "mapping({key} => {value})"),
             Ty::Sort(name) | Ty::Opaque(name) => f.write_str(name),
             Ty::Method => f.write_str("method"),

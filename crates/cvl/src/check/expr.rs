@@ -40,9 +40,12 @@ pub(super) fn accepts(wanted: &Ty, value: &Expr) -> bool {
         (ExprKind::Arbitrary | ExprKind::Unsupported(_), _) => true,
         // Each literal inside keeps its own narrow type.
         (ExprKind::List(elements), Ty::Array(element, length)) => {
-            length.is_none_or(|length| length == elements.len()) && elements.iter().all(|value| accepts(element, value))
+            length.is_none_or(|length| length == elements.len())
+                && elements.iter().all(|value| accepts(element, value))
         }
-        (ExprKind::Conditional(_, then, otherwise), _) => accepts(wanted, then) && accepts(wanted, otherwise),
+        (ExprKind::Conditional(_, then, otherwise), _) => {
+            accepts(wanted, then) && accepts(wanted, otherwise)
+        }
         _ => value.ty.fits(wanted),
     }
 }
@@ -61,18 +64,33 @@ impl Checker<'_> {
     }
 
     /// `results` is what the context needs, which can choose among the methods at an address.
-    pub(super) fn expr_giving(&mut self, expr: &ast::Expr, results: Option<&[Option<Ty>]>) -> Checked<Expr> {
+    pub(super) fn expr_giving(
+        &mut self,
+        expr: &ast::Expr,
+        results: Option<&[Option<Ty>]>,
+    ) -> Checked<Expr> {
         use ast::ExprKind as Ast;
         let span = expr.span;
         match &expr.kind {
             Ast::Bool(value) => Ok(node(ExprKind::Bool(*value), Ty::Bool, span)),
             Ast::Number { value, .. } => Ok(literal(value.clone().into(), span)),
-            Ast::String(text) => Ok(node(ExprKind::Bytes(text.as_bytes().to_vec()), Ty::String, span)),
+            Ast::String(text) => Ok(node(
+                ExprKind::Bytes(text.as_bytes().to_vec()),
+                Ty::String,
+                span,
+            )),
             Ast::Name(_) | Ast::TwoState(..) | Ast::Field(..) | Ast::Index(..) => self.access(expr),
             Ast::Array(elements) => {
-                let elements: Vec<_> = elements.iter().map(|element| self.expr(element)).collect::<Checked<_>>()?;
-                let first = elements.first().map_or(Ty::Mathint, |first| first.ty.clone());
-                let element = elements.iter().try_fold(first, |ty, next| join(&ty, &next.ty, next.span))?;
+                let elements: Vec<_> = elements
+                    .iter()
+                    .map(|element| self.expr(element))
+                    .collect::<Checked<_>>()?;
+                let first = elements
+                    .first()
+                    .map_or(Ty::Mathint, |first| first.ty.clone());
+                let element = elements
+                    .iter()
+                    .try_fold(first, |ty, next| join(&ty, &next.ty, next.span))?;
                 let ty = Ty::Array(Arc::new(element), Some(elements.len()));
                 Ok(node(ExprKind::List(elements), ty, span))
             }
@@ -82,43 +100,97 @@ impl Checker<'_> {
             Ast::Binary(op, left, right) => self.binary(*op, left, right, span),
             Ast::Conditional(condition, then, otherwise) => {
                 let condition = self.expect(condition, &Ty::Bool)?;
-                let (then, otherwise) = (self.expr_giving(then, results)?, self.expr_giving(otherwise, results)?);
+                let (then, otherwise) = (
+                    self.expr_giving(then, results)?,
+                    self.expr_giving(otherwise, results)?,
+                );
                 let ty = join(&then.ty, &otherwise.ty, span)?;
-                Ok(node(ExprKind::Conditional(condition.into(), then.into(), otherwise.into()), ty, span))
+                Ok(node(
+                    ExprKind::Conditional(condition.into(), then.into(), otherwise.into()),
+                    ty,
+                    span,
+                ))
             }
-            Ast::Bind(binder, params, body) => self.scoped(|checker| checker.binder(*binder, params, body, span)),
+            Ast::Bind(binder, params, body) => {
+                self.scoped(|checker| checker.binder(*binder, params, body, span))
+            }
         }
     }
 
-    fn binder(&mut self, binder: Binder, params: &[ast::Param], body: &ast::Expr, span: Span) -> Checked<Expr> {
+    fn binder(
+        &mut self,
+        binder: Binder,
+        params: &[ast::Param],
+        body: &ast::Expr,
+        span: Span,
+    ) -> Checked<Expr> {
         let bound = self.declare_all(params)?;
         if let Binder::Forall | Binder::Exists = binder {
             let body = Box::new(self.expect(body, &Ty::Bool)?);
-            let kind = ExprKind::Quantifier { universal: binder == Binder::Forall, variable: bound[0], body };
+            let kind = ExprKind::Quantifier {
+                universal: binder == Binder::Forall,
+                variable: bound[0],
+                body,
+            };
             return Ok(node(kind, Ty::Bool, span));
         }
-        let misshapen = || fail(body.span, "a sum ranges over keys of one numeric ghost, as in `sum address a. held[a]`");
-        let Expr { kind: ExprKind::Ghost(ghost, keys), ty, .. } = self.expr(body)? else { return misshapen() };
-        let is_bound = |key: &Expr| matches!(key.kind, ExprKind::Local(slot) if bound.contains(&slot));
+        let misshapen = || {
+            fail(
+                body.span,
+                "a sum ranges over keys of one numeric ghost, as in `sum address a. held[a]`",
+            )
+        };
+        let Expr {
+            kind: ExprKind::Ghost(ghost, keys),
+            ty,
+            ..
+        } = self.expr(body)?
+        else {
+            return misshapen();
+        };
+        let is_bound =
+            |key: &Expr| matches!(key.kind, ExprKind::Local(slot) if bound.contains(&slot));
         let summed: Vec<bool> = keys.iter().map(is_bound).collect();
         let mut mentions = vec![0; params.len()];
         body.walk(&mut |inner| {
-            let param = params.iter().position(|param| inner.as_name() == Some(&param.name));
+            let param = params
+                .iter()
+                .position(|param| inner.as_name() == Some(&param.name));
             param.into_iter().for_each(|param| mentions[param] += 1);
         });
         // A variable narrower than its key would leave some entries out.
-        let whole = keys.iter().zip(&self.spec.ghosts[ghost].keys).all(|(key, ty)| !is_bound(key) || ty.fits(&key.ty));
-        let each_once = mentions.iter().all(|count| *count == 1) && summed.iter().filter(|key| **key).count() == bound.len();
+        let whole = keys
+            .iter()
+            .zip(&self.spec.ghosts[ghost].keys)
+            .all(|(key, ty)| !is_bound(key) || ty.fits(&key.ty));
+        let each_once = mentions.iter().all(|count| *count == 1)
+            && summed.iter().filter(|key| **key).count() == bound.len();
         let unsigned = binder == Binder::UnsignedSum;
         if !whole || !each_once || !ty.is_integer() || (unsigned && ty.is_signed()) {
             return misshapen();
         }
-        let sum = Sum { ghost, summed, unsigned };
-        let index = self.spec.sums.iter().position(|known| *known == sum).unwrap_or_else(|| {
-            self.spec.sums.push(sum);
-            self.spec.sums.len() - 1
-        });
-        Ok(node(ExprKind::Sum(index, keys.into_iter().filter(|key| !is_bound(key)).collect()), Ty::Mathint, span))
+        let sum = Sum {
+            ghost,
+            summed,
+            unsigned,
+        };
+        let index = self
+            .spec
+            .sums
+            .iter()
+            .position(|known| *known == sum)
+            .unwrap_or_else(|| {
+                self.spec.sums.push(sum);
+                self.spec.sums.len() - 1
+            });
+        Ok(node(
+            ExprKind::Sum(
+                index,
+                keys.into_iter().filter(|key| !is_bound(key)).collect(),
+            ),
+            Ty::Mathint,
+            span,
+        ))
     }
 
     fn unary(&mut self, op: UnaryOp, operand: &ast::Expr, span: Span) -> Checked<Expr> {
@@ -137,18 +209,37 @@ impl Checker<'_> {
         })
     }
 
-    fn binary(&mut self, op: BinaryOp, left: &ast::Expr, right: &ast::Expr, span: Span) -> Checked<Expr> {
+    fn binary(
+        &mut self,
+        op: BinaryOp,
+        left: &ast::Expr,
+        right: &ast::Expr,
+        span: Span,
+    ) -> Checked<Expr> {
         use BinaryOp::*;
         let (left, right, ty) = match op {
             In => {
-                let contract = self.known_contract(right.as_name().unwrap_or_default(), right.span)?;
+                let contract =
+                    self.known_contract(right.as_name().unwrap_or_default(), right.span)?;
                 self.body.probing = true;
-let selector = self.expect(left, &Ty::Uint(32))?;
-self.body.probing = false;
-return Ok(node(ExprKind::HasSelector(contract, selector.into()), Ty::Bool, span));
+                let selector = self.expect(left, &Ty::Uint(32))?;
+                self.body.probing = false;
+                return Ok(node(
+                    ExprKind::HasSelector(contract, selector.into()),
+                    Ty::Bool,
+                    span,
+                ));
             }
-            Iff | Implies | Or | And => (self.expect(left, &Ty::Bool)?, self.expect(right, &Ty::Bool)?, Ty::Bool),
-            Add | Sub | Mul | Div | Mod | Pow => (self.expect(left, &Ty::Mathint)?, self.expect(right, &Ty::Mathint)?, Ty::Mathint),
+            Iff | Implies | Or | And => (
+                self.expect(left, &Ty::Bool)?,
+                self.expect(right, &Ty::Bool)?,
+                Ty::Bool,
+            ),
+            Add | Sub | Mul | Div | Mod | Pow => (
+                self.expect(left, &Ty::Mathint)?,
+                self.expect(right, &Ty::Mathint)?,
+                Ty::Mathint,
+            ),
             Eq | Ne | Lt | Le | Gt | Ge => return self.comparison(op, left, right, span),
             Shl | Sar | Shr => {
                 let left = self.expr(left)?;
@@ -162,7 +253,11 @@ return Ok(node(ExprKind::HasSelector(contract, selector.into()), Ty::Bool, span)
             BitOr | BitXor | BitAnd => {
                 let (left, right) = (self.expr(left)?, self.expr(right)?);
                 word_type(&left).and(word_type(&right))?;
-                let ty = word_type(&node(ExprKind::Arbitrary, join(&left.ty, &right.ty, span)?, span))?;
+                let ty = word_type(&node(
+                    ExprKind::Arbitrary,
+                    join(&left.ty, &right.ty, span)?,
+                    span,
+                ))?;
                 (left, right, ty)
             }
         };
@@ -172,24 +267,52 @@ return Ok(node(ExprKind::HasSelector(contract, selector.into()), Ty::Bool, span)
         {
             return match value.bits() <= MAX_CONSTANT_BITS {
                 true => Ok(literal(value, span)),
-                false => fail(span, format!("a constant may have at most {MAX_CONSTANT_BITS} bits")),
+                false => fail(
+                    span,
+                    format!("a constant may have at most {MAX_CONSTANT_BITS} bits"),
+                ),
             };
         }
-        Ok(node(ExprKind::Binary(op, left.into(), right.into()), ty, span))
+        Ok(node(
+            ExprKind::Binary(op, left.into(), right.into()),
+            ty,
+            span,
+        ))
     }
 
-    fn comparison(&mut self, op: BinaryOp, left: &ast::Expr, right: &ast::Expr, span: Span) -> Checked<Expr> {
+    fn comparison(
+        &mut self,
+        op: BinaryOp,
+        left: &ast::Expr,
+        right: &ast::Expr,
+        span: Span,
+    ) -> Checked<Expr> {
         let ordered = !matches!(op, BinaryOp::Eq | BinaryOp::Ne);
         if !ordered && let Some((left, basis)) = self.snapshot(left)? {
-            let Some((right, _)) = self.snapshot(right)?.filter(|(_, other)| *other == basis) else {
-                return fail(right.span, "both sides must be the same part of a storage snapshot");
+            let Some((right, _)) = self.snapshot(right)?.filter(|(_, other)| *other == basis)
+            else {
+                return fail(
+                    right.span,
+                    "both sides must be the same part of a storage snapshot",
+                );
             };
-            let same = node(ExprKind::SameStorage(left.into(), right.into(), basis), Ty::Bool, span);
-            return Ok(if op == BinaryOp::Eq { same } else { node(ExprKind::Unary(UnaryOp::Not, same.into()), Ty::Bool, span) });
+            let same = node(
+                ExprKind::SameStorage(left.into(), right.into(), basis),
+                Ty::Bool,
+                span,
+            );
+            return Ok(if op == BinaryOp::Eq {
+                same
+            } else {
+                node(ExprKind::Unary(UnaryOp::Not, same.into()), Ty::Bool, span)
+            });
         }
         let (left, right) = (self.expr(left)?, self.expr(right)?);
-        let unsupported = [&left, &right].iter().any(|side| matches!(side.kind, ExprKind::Unsupported(_)));
-        if !unsupported && !(left.ty.is_numeric() && right.ty.is_numeric()) {
+        let unsupported = [&left, &right]
+            .iter()
+            .any(|side| matches!(side.kind, ExprKind::Unsupported(_)));
+        let numeric = left.ty.is_numeric() && right.ty.is_numeric();
+        if !unsupported && !numeric {
             let ty = join(&left.ty, &right.ty, span)?;
             let comparable = match ty {
                 Ty::FixedBytes(_) => true,
@@ -197,10 +320,17 @@ return Ok(node(ExprKind::HasSelector(contract, selector.into()), Ty::Bool, span)
                 _ => !ordered,
             };
             if !comparable {
-                return fail(span, format!("values of {ty} cannot be compared in this way"));
+                return fail(
+                    span,
+                    format!("values of {ty} cannot be compared in this way"),
+                );
             }
         }
-        Ok(node(ExprKind::Binary(op, left.into(), right.into()), Ty::Bool, span))
+        Ok(node(
+            ExprKind::Binary(op, left.into(), right.into()),
+            Ty::Bool,
+            span,
+        ))
     }
 
     /// `snapshot` or `snapshot[part]`.
@@ -209,7 +339,12 @@ return Ok(node(ExprKind::HasSelector(contract, selector.into()), Ty::Bool, span)
             ast::ExprKind::Index(whole, part) => (&**whole, Some(part)),
             _ => (expr, None),
         };
-        let is_snapshot = |name| name == "lastStorage" || self.local(name).is_some_and(|slot| self.body.frame[slot].ty == Ty::Storage);
+        let is_snapshot = |name| {
+            name == "lastStorage"
+                || self
+                    .local(name)
+                    .is_some_and(|slot| self.body.frame[slot].ty == Ty::Storage)
+        };
         if !whole.as_name().is_some_and(is_snapshot) {
             return Ok(None);
         }
@@ -229,7 +364,9 @@ fn join(left: &Ty, right: &Ty, span: Span) -> Checked<Ty> {
     left.join(right).ok_or_else(|| {
         let error = Diagnostic::new(span, format!("{left} and {right} have no type in common"));
         match (left, right) {
-            (bytes @ Ty::FixedBytes(_), number) | (number, bytes @ Ty::FixedBytes(_)) if number.is_integer() => {
+            (bytes @ Ty::FixedBytes(_), number) | (number, bytes @ Ty::FixedBytes(_))
+                if number.is_integer() =>
+            {
                 error.help(format!("wrap the number in `to_{bytes}(...)`"))
             }
             _ => error,
@@ -241,11 +378,19 @@ fn join(left: &Ty, right: &Ty, span: Span) -> Checked<Ty> {
 fn word_type(operand: &Expr) -> Checked<Ty> {
     match &operand.ty {
         Ty::Uint(_) | Ty::Int(_) | Ty::FixedBytes(_) => Some(operand.ty.clone()),
-        other => [Ty::Uint(256), Ty::Int(256)].into_iter().find(|word| other.fits(word)),
+        other => [Ty::Uint(256), Ty::Int(256)]
+            .into_iter()
+            .find(|word| other.fits(word)),
     }
     .ok_or_else(|| {
-        Diagnostic::new(operand.span, format!("bit operations need a type of fixed width, not {}", operand.ty))
-            .help("cast it first, as in `require_uint256(...)`")
+        Diagnostic::new(
+            operand.span,
+            format!(
+                "bit operations need a type of fixed width, not {}",
+                operand.ty
+            ),
+        )
+        .help("cast it first, as in `require_uint256(...)`")
     })
 }
 
@@ -259,7 +404,10 @@ fn fold(op: BinaryOp, a: &BigInt, b: &BigInt) -> Option<BigInt> {
         BinaryOp::Mul => a * b,
         BinaryOp::Div if !b.is_zero() => a / b,
         BinaryOp::Mod if !b.is_zero() => a.rem_euclid(b),
-        BinaryOp::Pow => a.pow(b.to_u32().filter(|exponent| u64::from(*exponent) * a.bits() <= 2 * MAX_CONSTANT_BITS)?),
+        BinaryOp::Pow => a.pow(
+            b.to_u32()
+                .filter(|exponent| u64::from(*exponent) * a.bits() <= 2 * MAX_CONSTANT_BITS)?,
+        ),
         BinaryOp::BitAnd => a & b,
         BinaryOp::BitOr => a | b,
         BinaryOp::BitXor => a ^ b,

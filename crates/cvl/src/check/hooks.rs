@@ -32,15 +32,21 @@ fn covering(layout: &Layout, members: &[Variable], offset: &BigUint) -> Option<(
     let big = |word: U256| BigUint::from_bytes_be(&word.to_be_bytes::<32>());
     members.iter().enumerate().find_map(|(index, member)| {
         let start = big(member.slot) * 32u8 + member.offset;
-        (start <= *offset && offset - &start < big(layout[member.ty].bytes)).then(|| (index, offset - start))
+        (start <= *offset && offset - &start < big(layout[member.ty].bytes))
+            .then(|| (index, offset - start))
     })
 }
 
 /// Goes down through structs to whatever starts `offset` bytes into `ty`.
-fn descend(layout: &Layout, steps: &mut Vec<Step<Slot>>, mut ty: TypeId, mut offset: BigUint) -> Option<TypeId> {
+fn descend(
+    layout: &Layout,
+    steps: &mut Vec<Step<Slot>>,
+    mut ty: TypeId,
+    mut offset: BigUint,
+) -> Option<TypeId> {
     while let StorageKind::Struct(members) = &layout[ty].kind {
         let (index, rest) = covering(layout, members, &offset)?;
-        steps.push(Step::Member(index));
+        steps.push(Step::Member(members[index].name.clone()));
         (ty, offset) = (members[index].ty, rest);
     }
     (offset == BigUint::ZERO).then_some(ty)
@@ -52,29 +58,70 @@ impl Checker<'_> {
         self.bind("selector", Ty::Uint(32));
         self.bind("pc", Ty::Uint(16));
         let trigger = match &hook.pattern {
-            HookPattern::Load { transient, value, path } => self.storage_trigger(*transient, path, value, None, span)?,
-            HookPattern::Store { transient, path, value, old } => self.storage_trigger(*transient, path, value, Some(old), span)?,
-            HookPattern::Opcode { name, params, result } => {
-                let Some(&(_, opcode, operands, results)) = OPCODES.iter().find(|entry| entry.0 == name) else {
-                    let known = OPCODES.iter().map(|entry| entry.0).chain(["Sload", "Sstore", "Tload", "Tstore"]);
-                    return Err(Diagnostic::new(span, format!("there is no hook `{name}`")).suggest(name, known));
+            HookPattern::Load {
+                transient,
+                value,
+                path,
+            } => self.storage_trigger(*transient, path, value, None, span)?,
+            HookPattern::Store {
+                transient,
+                path,
+                value,
+                old,
+            } => self.storage_trigger(*transient, path, value, Some(old), span)?,
+            HookPattern::Opcode {
+                name,
+                params,
+                result,
+            } => {
+                let Some(&(_, opcode, operands, results)) =
+                    OPCODES.iter().find(|entry| entry.0 == name)
+                else {
+                    let known = OPCODES
+                        .iter()
+                        .map(|entry| entry.0)
+                        .chain(["Sload", "Sstore", "Tload", "Tstore"]);
+                    return Err(Diagnostic::new(span, format!("there is no hook `{name}`"))
+                        .suggest(name, known));
                 };
                 if (params.len(), result.iter().len()) != (operands, results) {
-                    return fail(span, format!("a `{name}` hook has {operands} parameters and {results} results"));
+                    return fail(
+                        span,
+                        format!("a `{name}` hook has {operands} parameters and {results} results"),
+                    );
                 }
-                let words = params.iter().chain(result).map(|param| self.declare(param)).collect::<Checked<_>>()?;
+                let words = params
+                    .iter()
+                    .chain(result)
+                    .map(|param| self.declare(param))
+                    .collect::<Checked<_>>()?;
                 Trigger::Opcode { opcode, words }
             }
         };
         let body = self.block(&hook.body)?;
-        Ok(Hook { trigger, frame: take(&mut self.body.frame), body, span })
+        Ok(Hook {
+            trigger,
+            frame: take(&mut self.body.frame),
+            body,
+            span,
+        })
     }
 
     /// `old` is `None` for a load.
-    fn storage_trigger(&mut self, transient: bool, path: &[PathStep], value: &ast::Param, old: Option<&Option<ast::Param>>, span: Span) -> Checked<Trigger> {
+    fn storage_trigger(
+        &mut self,
+        transient: bool,
+        path: &[PathStep],
+        value: &ast::Param,
+        old: Option<&Option<ast::Param>>,
+        span: Span,
+    ) -> Checked<Trigger> {
         let (contract, path) = match path {
-            [PathStep::Name(name), rest @ ..] if matches!(rest.first(), Some(PathStep::Name(_) | PathStep::Slot(_))) => {
-                self.contract(name).map_or((0, path), |contract| (contract, rest))
+            [PathStep::Name(name), rest @ ..]
+                if matches!(rest.first(), Some(PathStep::Name(_) | PathStep::Slot(_))) =>
+            {
+                self.contract(name)
+                    .map_or((0, path), |contract| (contract, rest))
             }
             _ => (0, path),
         };
@@ -84,18 +131,27 @@ impl Checker<'_> {
             }
         }
         let found = self.hook_place(contract, transient, path, span)?;
-        let raw = path.iter().any(|step| matches!(step, PathStep::Slot(_) | PathStep::Offset(_)));
+        let raw = path
+            .iter()
+            .any(|step| matches!(step, PathStep::Slot(_) | PathStep::Offset(_)));
         let mut matches = true;
         for param in [value].into_iter().chain(old.into_iter().flatten()) {
             let declared = self.ty(&param.ty, param.span)?;
             match &found {
                 Some((_, stored)) if !stored.fits(&declared) && raw => matches = false,
-                Some((_, stored)) if !stored.fits(&declared) => return fail(param.span, format!("the stored value is {stored}, not {declared}")),
+                Some((_, stored)) if !stored.fits(&declared) => {
+                    return fail(
+                        param.span,
+                        format!("the stored value is {stored}, not {declared}"),
+                    );
+                }
                 _ => {}
             }
         }
         let value = self.declare(value)?;
-        let old = old.map(|old| old.as_ref().map(|old| self.declare(old)).transpose()).transpose()?;
+        let old = old
+            .map(|old| old.as_ref().map(|old| self.declare(old)).transpose())
+            .transpose()?;
         Ok(match (found.filter(|_| matches), old) {
             (Some((place, _)), None) => Trigger::Load { place, value },
             (Some((place, _)), Some(old)) => Trigger::Store { place, value, old },
@@ -104,10 +160,20 @@ impl Checker<'_> {
     }
 
     /// `None` when raw slots and offsets lead to no declared value.
-    fn hook_place(&mut self, contract: usize, transient: bool, path: &[PathStep], span: Span) -> Checked<Option<(Place<Slot>, Ty)>> {
+    fn hook_place(
+        &mut self,
+        contract: usize,
+        transient: bool,
+        path: &[PathStep],
+        span: Span,
+    ) -> Checked<Option<(Place<Slot>, Ty)>> {
         let layout = self.scene.contracts()[contract].layout(transient);
         let (variable, mut offset, rest) = match path {
-            [PathStep::Name(name), rest @ ..] => match layout.variables.iter().rposition(|variable| variable.name == *name) {
+            [PathStep::Name(name), rest @ ..] => match layout
+                .variables
+                .iter()
+                .rposition(|variable| variable.name == *name)
+            {
                 Some(variable) => (variable, BigUint::ZERO, rest),
                 None => return Err(self.no_state_variable(contract, name, span)),
             },
@@ -116,12 +182,21 @@ impl Checker<'_> {
                     [PathStep::Offset(bytes), rest @ ..] => (bytes.clone(), rest),
                     _ => (BigUint::ZERO, rest),
                 };
-                let Some((variable, offset)) = covering(layout, &layout.variables, &(slot * 32u8 + extra)) else { return Ok(None) };
+                let Some((variable, offset)) =
+                    covering(layout, &layout.variables, &(slot * 32u8 + extra))
+                else {
+                    return Ok(None);
+                };
                 (variable, offset, rest)
             }
             _ => return fail(span, "a storage path starts with a variable or `(slot n)`"),
         };
-        let mut place = Place { contract, transient, variable, steps: Vec::new() };
+        let mut place = Place {
+            contract,
+            transient,
+            variable: layout.variables[variable].name.clone(),
+            steps: Vec::new(),
+        };
         let mut ty = layout.variables[variable].ty;
         for (position, step) in rest.iter().enumerate() {
             match step {
@@ -132,19 +207,33 @@ impl Checker<'_> {
                     place.steps.push(step);
                     match inner {
                         Some(inner) => ty = inner,
-                        None if position + 1 == rest.len() => return Ok(Some((place, Ty::Uint(256)))),
+                        None if position + 1 == rest.len() => {
+                            return Ok(Some((place, Ty::Uint(256))));
+                        }
                         None => return fail(span, "nothing can follow `length`"),
                     }
                 }
                 PathStep::Key(param) | PathStep::Index(param) => {
-                    let Some(container) = descend(layout, &mut place.steps, ty, take(&mut offset)) else { return Ok(None) };
+                    let Some(container) = descend(layout, &mut place.steps, ty, take(&mut offset))
+                    else {
+                        return Ok(None);
+                    };
                     let slot = self.local(&param.name).unwrap_or_default();
                     let (step, key, inner) = match (&layout[container].kind, step) {
-                        (StorageKind::Mapping { key, value }, PathStep::Key(_)) => (Step::Key(slot), Ty::of_stored(layout, *key), value),
-                        (StorageKind::Array { element } | StorageKind::FixedArray { element, .. }, PathStep::Index(_)) => {
-                            (Step::Index(slot), Ty::Uint(256), element)
+                        (StorageKind::Mapping { key, value }, PathStep::Key(_)) => {
+                            (Step::Key(slot), Ty::of_stored(layout, *key), value)
                         }
-                        _ => return fail(param.span, format!("this does not index {}", layout[container].label)),
+                        (
+                            StorageKind::Array { element }
+                            | StorageKind::FixedArray { element, .. },
+                            PathStep::Index(_),
+                        ) => (Step::Index(slot), Ty::Uint(256), element),
+                        _ => {
+                            return fail(
+                                param.span,
+                                format!("this does not index {}", layout[container].label),
+                            );
+                        }
                     };
                     if !key.fits(&self.body.frame[slot].ty) {
                         return fail(param.span, format!("the key is {key}"));
@@ -154,13 +243,17 @@ impl Checker<'_> {
                 }
             }
         }
-        Ok(descend(layout, &mut place.steps, ty, offset).and_then(|leaf| match layout[leaf].kind {
-            StorageKind::Value(_) => Some((place, Ty::of_stored(layout, leaf))),
-            StorageKind::Array { .. } => {
-                place.steps.push(Step::Length);
-                Some((place, Ty::Uint(256)))
-            }
-            _ => None,
-        }))
+        Ok(
+            descend(layout, &mut place.steps, ty, offset).and_then(|leaf| {
+                match layout[leaf].kind {
+                    StorageKind::Value(_) => Some((place, Ty::of_stored(layout, leaf))),
+                    StorageKind::Array { .. } => {
+                        place.steps.push(Step::Length);
+                        Some((place, Ty::Uint(256)))
+                    }
+                    _ => None,
+                }
+            }),
+        )
     }
 }

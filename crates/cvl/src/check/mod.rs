@@ -36,12 +36,18 @@ pub fn check(program: &Program, scene: &dyn Scene) -> Result<typed::Spec, Error>
     if checker.errors.is_empty() {
         checker.bodies();
     }
-    let Checker { spec, mut errors, .. } = checker;
+    let Checker {
+        spec, mut errors, ..
+    } = checker;
     if errors.is_empty() {
         return Ok(spec);
     }
     errors.sort_by_key(|error| (error.span.file, error.span.start));
-    let mut shown: Vec<_> = errors.iter().take(MOST_ERRORS_SHOWN).map(|error| program.sources.render(error).0).collect();
+    let mut shown: Vec<_> = errors
+        .iter()
+        .take(MOST_ERRORS_SHOWN)
+        .map(|error| program.sources.render(error).0)
+        .collect();
     if errors.len() > MOST_ERRORS_SHOWN {
         shown.push(format!("and {} more", errors.len() - MOST_ERRORS_SHOWN));
     }
@@ -113,7 +119,10 @@ impl<'a> Checker<'a> {
     }
 
     fn bind(&mut self, name: &str, ty: Ty) -> Slot {
-        self.body.frame.push(Variable { name: name.into(), ty });
+        self.body.frame.push(Variable {
+            name: name.into(),
+            ty,
+        });
         self.body.visible.push(self.body.frame.len() - 1);
         self.body.frame.len() - 1
     }
@@ -132,17 +141,28 @@ impl<'a> Checker<'a> {
 
     fn declare_env(&mut self, param: &Option<ast::Param>) -> Checked<Option<Slot>> {
         match param {
-            Some(param) if param.ty != ast::Type::named("env") => fail(param.span, "`with` takes an `env`"),
+            Some(param) if param.ty != ast::Type::named("env") => {
+                fail(param.span, "`with` takes an `env`")
+            }
             _ => param.as_ref().map(|param| self.declare(param)).transpose(),
         }
     }
 
     fn local(&self, name: &str) -> Option<Slot> {
-        self.body.visible.iter().rev().copied().find(|slot| self.body.frame[*slot].name == name)
+        self.body
+            .visible
+            .iter()
+            .rev()
+            .copied()
+            .find(|slot| self.body.frame[*slot].name == name)
     }
 
     fn local_expr(&self, slot: Slot, span: Span) -> Expr {
-        node(ExprKind::Local(slot), self.body.frame[slot].ty.clone(), span)
+        node(
+            ExprKind::Local(slot),
+            self.body.frame[slot].ty.clone(),
+            span,
+        )
     }
 
     fn ghost(&self, name: &str) -> Option<usize> {
@@ -163,15 +183,25 @@ impl<'a> Checker<'a> {
 
     fn contract(&self, name: &str) -> Option<usize> {
         let name = self.contract_name(name);
-        self.scene.contracts().iter().position(|contract| contract.name() == name)
+        self.scene
+            .contracts()
+            .iter()
+            .position(|contract| contract.name() == name)
     }
 
     fn known_contract(&self, name: &str, span: Span) -> Checked<usize> {
         self.contract(name).ok_or_else(|| {
-            let known = self.scene.contracts().iter().map(|contract| contract.name());
+            let known = self
+                .scene
+                .contracts()
+                .iter()
+                .map(|contract| contract.name());
             Diagnostic::new(span, format!("`{name}` is not a contract of this run"))
                 .help("add its source to the conf's `files`")
-                .suggest(name, known.chain(self.program.aliases.keys().map(String::as_str)))
+                .suggest(
+                    name,
+                    known.chain(self.program.aliases.keys().map(String::as_str)),
+                )
         })
     }
 
@@ -180,7 +210,10 @@ impl<'a> Checker<'a> {
     }
 
     fn all_methods(&self) -> impl Iterator<Item = &'a Arc<Method>> + use<'a> {
-        self.scene.contracts().iter().flat_map(|contract| &contract.methods)
+        self.scene
+            .contracts()
+            .iter()
+            .flat_map(|contract| &contract.methods)
     }
 
     fn ty(&self, ty: &ast::Type, span: Span) -> Checked<Ty> {
@@ -191,14 +224,22 @@ impl<'a> Checker<'a> {
                 self.scene.user_type(owner, name).ok_or_else(|| {
                     Diagnostic::new(span, format!("there is no type `{name}` in `{owner}`"))
                         .suggest(owner, self.scene.type_names())
-                        .suggest(name, self.scene.user_types(owner))
+                        .suggest(
+                            name,
+                            self.scene.user_types(owner).iter().map(String::as_str),
+                        )
                 })?
             }
-            ast::Type::Mapping(key, value) => Ty::Mapping(self.ty(key, span)?.into(), self.ty(value, span)?.into()),
+            ast::Type::Mapping(key, value) => {
+                Ty::Mapping(self.ty(key, span)?.into(), self.ty(value, span)?.into())
+            }
             ast::Type::Array(element, length) => {
                 let array = Ty::Array(self.ty(element, span)?.into(), *length);
                 if fixed_elements(&array) > MAX_ELEMENTS {
-                    return fail(span, format!("a fixed-size array may have at most {MAX_ELEMENTS} elements"));
+                    return fail(
+                        span,
+                        format!("a fixed-size array may have at most {MAX_ELEMENTS} elements"),
+                    );
                 }
                 array
             }
@@ -215,14 +256,41 @@ impl<'a> Checker<'a> {
         ];
         let sorts = self.program.sorts.iter().map(String::as_str);
         (Ty::elementary(name))
-            .or_else(|| builtin.iter().find(|(known, _)| *known == name).map(|(_, ty)| ty.clone()))
-            .or_else(|| sorts.clone().any(|sort| sort == name).then(|| Ty::Sort(name.into())))
-            .or_else(|| self.scene.type_names().contains(&self.contract_name(name)).then_some(Ty::Address))
+            .or_else(|| {
+                builtin
+                    .iter()
+                    .find(|(known, _)| *known == name)
+                    .map(|(_, ty)| ty.clone())
+            })
+            .or_else(|| {
+                sorts
+                    .clone()
+                    .any(|sort| sort == name)
+                    .then(|| Ty::Sort(name.into()))
+            })
+            .or_else(|| {
+                self.scene
+                    .type_names()
+                    .contains(&self.contract_name(name))
+                    .then_some(Ty::Address)
+            })
             .ok_or_else(|| {
-                let common = ["address", "bool", "bytes", "bytes32", "int256", "string", "uint", "uint256"];
+                let common = [
+                    "address", "bool", "bytes", "bytes32", "int256", "string", "uint", "uint256",
+                ];
                 Diagnostic::new(span, format!("`{name}` is not a type"))
-                    .help(format!("a Solidity type is named with its contract, as in `{}.{name}`", self.contract_name("currentContract")))
-                    .suggest(name, builtin.iter().map(|(known, _)| *known).chain(common).chain(sorts))
+                    .help(format!(
+                        "a Solidity type is named with its contract, as in `{}.{name}`",
+                        self.contract_name("currentContract")
+                    ))
+                    .suggest(
+                        name,
+                        builtin
+                            .iter()
+                            .map(|(known, _)| *known)
+                            .chain(common)
+                            .chain(sorts),
+                    )
             })
     }
 }

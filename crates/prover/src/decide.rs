@@ -1,0 +1,395 @@
+//! From the conditions of one run to a verdict.
+//!
+//! VERIFIED needs every assertion and every gap to be unreachable, and the end to be reachable.
+//! REFUTED needs an assertion to fail in a replay.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use proviso_cvl::Sanity;
+use proviso_evm::{Engine, Gap, GapKind, Settings};
+use proviso_smt::{Answer, GaveUp, Model, Session, Solver, Term, Unknown};
+use proviso_verdict::{Counterexample, Outcome, PropertyResult, Reason};
+use proviso_work::Deadline;
+
+use crate::quantifiers::Closer;
+use crate::run::{self, Claim, Conditions, Goal};
+use crate::units::{Step, Task};
+use crate::{Suite, Unit};
+
+/// How often the loop bound is raised, and how long that may take in all.
+const DEEPENINGS: usize = 3;
+const DEEPENING_BUDGET: Duration = Duration::from_secs(8);
+/// With more assertions than this, one query first tries to clear them all.
+const SEPARATE_CLAIMS: usize = 12;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Decider<'a> {
+    pub suite: &'a Suite,
+    pub unit: &'a Unit,
+    pub solver: &'a Solver,
+    pub deadline: Deadline,
+    pub screening: bool,
+}
+
+/// One symbolic run, and the solver session about it.
+struct Attempt<'a> {
+    decider: Decider<'a>,
+    task: &'a Task,
+    engine: Engine,
+    conditions: Conditions,
+    session: Session,
+}
+
+/// The step is settled, one way or the other, by an `Err`.
+type Settled<T = ()> = Result<T, Outcome>;
+
+impl<'a> Decider<'a> {
+    pub fn decide(self) -> PropertyResult {
+        let conf = &self.suite.scene.conf;
+        if let Some(key) = conf.unsupported.first() {
+            return self.suite.result(
+                self.unit,
+                Outcome::abstain(
+                    Reason::Unsupported,
+                    format!("the conf's `{key}` is not supported"),
+                ),
+            );
+        }
+        if let Task::Empty(_) = self.unit.task {
+            return self.suite.result(
+                self.unit,
+                Outcome::abstain(Reason::Vacuous, "no method passes the rule's filter"),
+            );
+        }
+        let mut bound = conf.loop_iter.unwrap_or(1) as usize;
+        let mut result = self.at_bound(bound);
+        let deeper = Decider {
+            deadline: self.deadline.within(DEEPENING_BUDGET),
+            ..self
+        };
+        for _ in 0..DEEPENINGS {
+            if self.screening
+                || result.outcome.reason() != Some(Reason::LoopBound)
+                || deeper.deadline.expired()
+            {
+                break;
+            }
+            bound = 3 * bound + 1;
+            let next = deeper.at_bound(bound);
+            if !matches!(
+                next.outcome.reason(),
+                None | Some(Reason::LoopBound | Reason::Vacuous)
+            ) {
+                break;
+            }
+            result = next;
+        }
+        result
+    }
+
+    fn at_bound(self, loop_bound: usize) -> PropertyResult {
+        proviso_smt::scope(|| {
+            let mut attempt = self.attempt(&self.unit.task, loop_bound);
+            let outcome = attempt.settle().unwrap_or_else(|outcome| outcome);
+            let Attempt {
+                engine, conditions, ..
+            } = attempt;
+            let mut assumptions: BTreeSet<String> = engine.assumptions;
+            if self.suite.scene.conf.rule_sanity == Sanity::None && conditions.witnesses.is_empty()
+            {
+                assumptions.insert("vacuity not checked".into());
+            }
+            PropertyResult {
+                assumptions: assumptions.into_iter().collect(),
+                depends_on: conditions.depends_on.into_iter().collect(),
+                ..self.suite.result(self.unit, outcome)
+            }
+        })
+    }
+
+    fn attempt(self, task: &'a Task, loop_bound: usize) -> Attempt<'a> {
+        let (conf, deadline) = (&self.suite.scene.conf, self.deadline);
+        let defaults = Settings::default();
+        let mut engine = run::new_engine(
+            self.suite,
+            Settings {
+                loop_bound,
+                optimistic_loops: conf.optimistic_loop,
+                hashing_bound: conf
+                    .hashing_length_bound
+                    .map_or(defaults.hashing_bound, |bytes| bytes as usize),
+                optimistic_hashing: conf.optimistic_hashing,
+                should_stop: Arc::new(move || deadline.expired()),
+            },
+        );
+        let conditions = run::execute(self.suite, task, &mut engine, None);
+        let mut session = self.solver.session(deadline);
+        conditions
+            .axioms
+            .iter()
+            .for_each(|axiom| session.assume(*axiom));
+        Attempt {
+            decider: self,
+            task,
+            engine,
+            conditions,
+            session,
+        }
+    }
+
+    /// Whether an invariant holds in every state.
+    fn is_trivial(self, index: usize, loop_bound: usize) -> Settled<bool> {
+        if let Some(known) = self.suite.trivial[index].get() {
+            return Ok(*known);
+        }
+        let task = Task::Invariant(index, Step::Unassumed);
+        let mut attempt = Decider { ..self }.attempt(&task, loop_bound);
+        let gaps = attempt.engine.gaps.iter().map(|gap| gap.reach);
+        let may_fail = Term::any(
+            attempt
+                .conditions
+                .assertions
+                .iter()
+                .map(|claim| claim.condition)
+                .chain(gaps),
+        );
+        let trivial = attempt
+            .find(may_fail, "a state that breaks the invariant")?
+            .is_none();
+        Ok(*self.suite.trivial[index].get_or_init(|| trivial))
+    }
+}
+
+impl Attempt<'_> {
+    fn settle(&mut self) -> Settled<Outcome> {
+        if self
+            .engine
+            .gaps
+            .iter()
+            .any(|gap| gap.kind == GapKind::Stopped)
+        {
+            return Err(Outcome::abstain(
+                Reason::Timeout,
+                "time ran out while the code was being executed",
+            ));
+        }
+        let proof = self.refute();
+        if proof
+            .as_ref()
+            .is_err_and(|outcome| outcome.reason().is_none() || self.decider.screening)
+        {
+            return proof.map(|()| Outcome::verified());
+        }
+        let witness = self.satisfy()?;
+        proof?;
+        if self.conditions.needs_proof || witness.is_none() {
+            self.close_gaps()?;
+        }
+        match witness {
+            Some(witness) => Ok(Outcome::satisfied(witness)),
+            None => self.check_vacuity().map(|()| Outcome::verified()),
+        }
+    }
+
+    fn find(&mut self, goal: Term, what: &str) -> Settled<Option<Model>> {
+        if goal.is_false() {
+            return Ok(None);
+        }
+        match self.session.check(&[goal]) {
+            Answer::Unsat => Ok(None),
+            Answer::Sat(model) => Ok(Some(model)),
+            Answer::Unknown(unknown) => Err(gave_up(&unknown, what)),
+        }
+    }
+
+    /// Runs `step` with a share of the time that is left.
+    fn with_share<T>(&mut self, parts: u32, step: impl FnOnce(&mut Self) -> T) -> T {
+        let deadline = self.decider.deadline;
+        self.session
+            .set_deadline(deadline.within(deadline.remaining() / parts));
+        let result = step(self);
+        self.session.set_deadline(deadline);
+        result
+    }
+
+    /// Succeeds when no assertion can fail.
+    fn refute(&mut self) -> Settled {
+        let mut open: Vec<Claim> = self
+            .conditions
+            .assertions
+            .iter()
+            .filter(|claim| !claim.condition.is_false())
+            .cloned()
+            .collect();
+        let any = Term::any(open.iter().map(|claim| claim.condition));
+        if open.len() > SEPARATE_CLAIMS
+            && matches!(
+                self.with_share(8, |attempt| attempt.find(any, "")),
+                Ok(None)
+            )
+        {
+            return Ok(());
+        }
+        let mut undecided = Ok(());
+        // A hard assertion must not use up the time of a later one that is easy to refute.
+        for parts in [8, 1] {
+            let parts = if open.len() == 1 { 1 } else { parts };
+            for claim in std::mem::take(&mut open) {
+                let place = self.decider.suite.sources.location(claim.span);
+                match self.with_share(parts, |attempt| {
+                    attempt.find(
+                        claim.condition,
+                        &format!("a way to break the assertion at {place}"),
+                    )
+                }) {
+                    Ok(None) => {}
+                    Ok(Some(_)) if self.decider.screening => {
+                        return Err(Outcome::abstain(
+                            Reason::NotReplayed,
+                            format!("the assertion at {place} has a model"),
+                        ));
+                    }
+                    Ok(Some(model)) => match self.confirm(model, claim.condition, Goal::Failure) {
+                        Ok(counterexample) => return Err(Outcome::refuted(counterexample)),
+                        Err(outcome) => undecided = undecided.and(Err(outcome)),
+                    },
+                    Err(_) if parts > 1 => open.push(claim),
+                    Err(outcome) => undecided = undecided.and(Err(outcome)),
+                }
+            }
+        }
+        undecided
+    }
+
+    /// A witness for the last `satisfy` statement, if there are any and each has one.
+    fn satisfy(&mut self) -> Settled<Option<Counterexample>> {
+        let mut last = None;
+        for claim in self.conditions.witnesses.clone() {
+            let place = self.decider.suite.sources.location(claim.span);
+            let Some(model) = self.find(claim.condition, &format!("a witness for {place}"))? else {
+                self.close_gaps()?;
+                return Err(Outcome::unsatisfiable());
+            };
+            last = Some(self.confirm(model, claim.condition, Goal::Witness(claim.span))?);
+        }
+        Ok(last)
+    }
+
+    /// Succeeds when no execution was left out.
+    fn close_gaps(&mut self) -> Settled {
+        let mut gaps: Vec<Gap> = self.engine.gaps.clone();
+        // A larger loop bound is worth trying only if nothing else stands in the way.
+        gaps.sort_by_key(|gap| gap.kind == GapKind::LoopBound);
+        for group in gaps.chunk_by(|left, right| left.detail == right.detail) {
+            let Gap { kind, detail, .. } = &group[0];
+            let reason = if *kind == GapKind::LoopBound {
+                Reason::LoopBound
+            } else {
+                Reason::Unsupported
+            };
+            if self
+                .find(
+                    Term::any(group.iter().map(|gap| gap.reach)),
+                    &format!("a way to reach this: {detail}"),
+                )?
+                .is_some()
+            {
+                return Err(Outcome::abstain(reason, detail));
+            }
+        }
+        Ok(())
+    }
+
+    fn check_vacuity(&mut self) -> Settled {
+        let decider = self.decider;
+        if decider.screening || decider.suite.scene.conf.rule_sanity == Sanity::None {
+            return Ok(());
+        }
+        if self
+            .find(
+                self.conditions.end,
+                "an execution that reaches the end, so the proof may be vacuous",
+            )?
+            .is_none()
+        {
+            return Err(Outcome::abstain(
+                Reason::Vacuous,
+                "no execution reaches the end",
+            ));
+        }
+        match self.task {
+            Task::Invariant(index, _)
+                if decider.is_trivial(*index, self.engine.settings.loop_bound)? =>
+            {
+                Err(Outcome::abstain(
+                    Reason::Vacuous,
+                    "it holds in every state, whatever the contract does",
+                ))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Makes a model small, and runs it on revm.
+    fn confirm(&mut self, model: Model, condition: Term, goal: Goal) -> Settled<Counterexample> {
+        let preferences: Vec<Term> = self
+            .engine
+            .preferences
+            .iter()
+            .chain(&self.conditions.preferences)
+            .copied()
+            .collect();
+        let small = self.session.improve(
+            model.clone(),
+            &[condition],
+            &preferences,
+            &self.conditions.inputs,
+        );
+        self.replay(small, goal)
+            .or_else(|_| self.replay(model, goal))
+    }
+
+    fn replay(&self, model: Model, goal: Goal) -> Settled<Counterexample> {
+        let Decider {
+            suite,
+            solver,
+            deadline,
+            ..
+        } = self.decider;
+        // A model found at the last moment still deserves its replay.
+        let deadline = deadline.max(Deadline::after(Duration::from_secs(5)));
+        let closer = Closer {
+            model: model.clone(),
+            solver: solver.clone(),
+            deadline,
+        };
+        let mut engine = self
+            .engine
+            .replay(move |function, at| model.apply(function, at));
+        engine.settings.should_stop = Arc::new(move || deadline.expired());
+        let replayed = run::execute(suite, self.task, &mut engine, Some((closer, goal)));
+        let why = match replayed.trace {
+            Some(trace) if replayed.axioms.iter().all(|axiom| axiom.is_true()) => return Ok(trace),
+            Some(_) => "it breaks an axiom",
+            None => engine
+                .gaps
+                .first()
+                .map_or("it takes another path", |gap| &gap.detail),
+        };
+        Err(Outcome::abstain(
+            Reason::NotReplayed,
+            format!("the solver's example did not replay: {why}"),
+        ))
+    }
+}
+
+fn gave_up(unknown: &Unknown, what: &str) -> Outcome {
+    let reason = match unknown.reason {
+        GaveUp::Memory => Reason::Memory,
+        GaveUp::Died(_) => Reason::Unsupported,
+        _ => Reason::Timeout,
+    };
+    Outcome::abstain(reason, format!("while looking for {what}: {unknown}"))
+}

@@ -1,0 +1,313 @@
+//! Resolving the calls that contracts make.
+
+use proviso_cvl::ast::Policy;
+use proviso_cvl::typed::{self, Summary, SummaryEntry};
+use proviso_evm::{
+    Access, AccountId, CallKind, Data, Engine, GapKind, Host, Message, Outcome, Reverts, State,
+};
+use proviso_smt::Term;
+
+use super::{Activity, Run};
+use crate::scene::SUMMARY_ADDRESS;
+
+/// How many levels past the conf's limit recursion is followed before it becomes a gap.
+const EXTRA_RECURSION: usize = 2;
+const NONE: usize = usize::MAX;
+
+pub(super) fn is_summary_address(target: Term) -> bool {
+    target.as_word() == Some(SUMMARY_ADDRESS.into_word().into())
+}
+
+impl Host for Run<'_> {
+    fn call(&mut self, engine: &mut Engine, mut state: State, message: &Message) -> Outcome {
+        let head = message.data.read(&mut state.facts, Term::from(0), 4);
+        let outcome = self.resolve(engine, state, message);
+        self.last_selector = head;
+        outcome
+    }
+
+    fn watches_storage(&self, account: AccountId) -> bool {
+        self.has_storage_hooks(account)
+    }
+
+    fn load(&mut self, engine: &mut Engine, state: &mut State, access: &Access) {
+        self.on_access(engine, state, access, None);
+    }
+
+    fn store(&mut self, engine: &mut Engine, state: &mut State, access: &Access, old: Term) {
+        self.on_access(engine, state, access, Some(old));
+    }
+
+    fn instruction(
+        &mut self,
+        engine: &mut Engine,
+        state: &mut State,
+        running: &Message,
+        opcode: u8,
+        values: &[Term],
+    ) {
+        self.on_instruction(engine, state, running, opcode, values);
+    }
+}
+
+impl Run<'_> {
+    /// A replay knows every target and selector, so it is told what the proof could see of them.
+    fn resolve(&mut self, engine: &mut Engine, mut state: State, message: &Message) -> Outcome {
+        if message.kind == CallKind::Create {
+            return self.call_unknown(engine, state, message, &Summary::Auto, None);
+        }
+        if let Some(number) = engine.precompile_at(&state, message) {
+            return engine.call_precompile(state, number, message);
+        }
+        let visible = message
+            .data
+            .selector(&mut state.facts)
+            .map(u32::from_be_bytes);
+        let selector = u32::try_from(engine.choose(
+            &state,
+            "selector",
+            visible.map_or(NONE, |selector| selector as usize),
+        ))
+        .ok();
+        if !self.suite.replaced.is_empty()
+            && engine.choose(
+                &state,
+                "internal",
+                is_summary_address(message.target).into(),
+            ) == 1
+        {
+            return self.summarise_internal(
+                engine,
+                state,
+                message,
+                selector.unwrap_or_default() as usize,
+            );
+        }
+        if self.watch_call(engine, &mut state, message).is_err() {
+            return Outcome::default();
+        }
+        let scene = &self.suite.scene;
+        let extension = message
+            .from
+            .zip(selector)
+            .filter(|_| message.is_delegated())
+            .and_then(|(from, selector)| scene.extension(from.0, selector));
+        let account = engine.account_at(&state, message.target).or(extension);
+        let is_short = state
+            .facts
+            .decide(message.data.length().lt(Term::from(4)))
+            .is_true();
+        let is_short = engine.choose(&state, "short calldata", is_short.into()) == 1;
+        let resolved = account.filter(|_| selector.is_some() || is_short);
+        if let Some(entry) = self.entry_for(engine, account, selector, resolved.is_some()) {
+            return self.summarise(engine, state, message, entry, selector);
+        }
+        if let Some(account) = resolved {
+            return self.enter(engine, state, account, selector, message, Reverts::Keep);
+        }
+        if let Some(entry) = self.entry_for_unresolved(engine) {
+            return self.summarise(engine, state, message, entry, selector);
+        }
+        if is_short && scene.conf.optimistic_fallback {
+            return self.optimistic_fallback(engine, state, message);
+        }
+        let implementations: Vec<_> = scene
+            .methods()
+            .filter(|method| Some(method.selector) == selector)
+            .cloned()
+            .collect();
+        if scene.conf.auto_dispatcher && !implementations.is_empty() {
+            engine.assumes(
+                "unknown callees are contracts of this run that have the method (auto_dispatcher)",
+            );
+            return self.dispatch(engine, state, message, &implementations, &mut |_, _, _| {
+                Outcome::default()
+            });
+        }
+        self.call_unknown(engine, state, message, &Summary::Auto, selector)
+    }
+
+    /// An exact entry comes before a wildcard, and that before a contract's catch-all.
+    fn entry_for(
+        &self,
+        engine: &Engine,
+        account: Option<AccountId>,
+        selector: Option<u32>,
+        resolved: bool,
+    ) -> Option<usize> {
+        let name = account.map(|account| &engine.account(account).program.contract.name);
+        let applies = |entry: &SummaryEntry| {
+            entry.kind == typed::CallKind::External
+                && (entry.policy != Policy::Unresolved || !resolved)
+                && entry
+                    .contract
+                    .as_ref()
+                    .is_none_or(|contract| Some(contract) == name)
+                && entry
+                    .method
+                    .as_ref()
+                    .is_none_or(|method| Some(method.selector) == selector)
+        };
+        self.most_specific(applies)
+    }
+
+    /// By the method that makes the call.
+    fn entry_for_unresolved(&self, engine: &Engine) -> Option<usize> {
+        let (account, selector, _) = self.frames.last()?;
+        self.most_specific(|entry| {
+            entry.kind == typed::CallKind::Unresolved
+                && entry.contract.as_ref().is_none_or(|contract| {
+                    *contract == engine.account(*account).program.contract.name
+                })
+                && entry
+                    .method
+                    .as_ref()
+                    .is_none_or(|method| Some(method.selector) == *selector)
+        })
+    }
+
+    fn most_specific(&self, applies: impl Fn(&SummaryEntry) -> bool) -> Option<usize> {
+        let matching = self
+            .suite
+            .spec
+            .summaries
+            .iter()
+            .enumerate()
+            .filter(|(_, entry)| applies(entry));
+        matching
+            .min_by_key(|(_, entry)| (entry.method.is_none(), entry.contract.is_none()))
+            .map(|(index, _)| index)
+    }
+
+    /// Runs a known account's code.
+    pub(super) fn enter(
+        &mut self,
+        engine: &mut Engine,
+        state: State,
+        account: AccountId,
+        selector: Option<u32>,
+        message: &Message,
+        reverts: Reverts,
+    ) -> Outcome {
+        let conf = &self.suite.scene.conf;
+        let activity = Activity::Method(account, selector);
+        // A hook or summary that calls back into the running method is bounded by its own limit.
+        let limit = if message.from.is_some() {
+            conf.contract_recursion_limit.unwrap_or(0)
+        } else {
+            u32::MAX
+        };
+        if self.recurses_too_deep(
+            engine,
+            &state,
+            activity,
+            limit,
+            conf.optimistic_contract_recursion,
+            "contract",
+        ) {
+            return Outcome::default();
+        }
+        let extension = selector
+            .filter(|_| !message.is_delegated())
+            .and_then(|selector| self.suite.scene.extension(account.0, selector));
+        let delegated = extension.map(|_| Message {
+            kind: CallKind::CallCode,
+            from: Some(account),
+            ..message.clone()
+        });
+        let logged = self.log_call(engine, Some(account), message);
+        self.active.push(activity);
+        self.frames.push((account, selector, message.clone()));
+        let outcome = engine.call(
+            self,
+            state,
+            extension.unwrap_or(account),
+            delegated.as_ref().unwrap_or(message),
+            reverts,
+        );
+        self.frames.pop();
+        self.active.pop();
+        self.log_outcome(engine, logged, &outcome);
+        outcome
+    }
+
+    /// Leaves a gap or lists an assumption if so.
+    pub(super) fn recurses_too_deep(
+        &self,
+        engine: &mut Engine,
+        state: &State,
+        activity: Activity,
+        limit: u32,
+        optimistic: bool,
+        what: &str,
+    ) -> bool {
+        let most = (limit as usize).saturating_add(if optimistic { 0 } else { EXTRA_RECURSION });
+        let too_deep = self.depth_of(activity) > most;
+        if too_deep && optimistic {
+            engine.assumes(format!(
+                "{what} calls recurse at most {most} times (optimistic_{what}_recursion)"
+            ));
+        } else if too_deep {
+            engine.gap(
+                state,
+                GapKind::Unsupported,
+                format!(
+                    "{what} calls can recurse more than {most} times; see {what}_recursion_limit"
+                ),
+            );
+        }
+        too_deep
+    }
+
+    /// The condition under which calldata reaches a contract's `receive` or `fallback`.
+    pub(super) fn matches_no_method(
+        &self,
+        state: &mut State,
+        contract: usize,
+        data: &Data,
+    ) -> Term {
+        let head = data.read(&mut state.facts, Term::from(0), 4);
+        let methods = self.suite.scene.deployed[contract]
+            .methods
+            .iter()
+            .filter(|method| !method.is_fallback());
+        data.length().lt(Term::from(4)).or(Term::all(
+            methods.map(|method| !head.equals(Term::int(method.selector))),
+        ))
+    }
+
+    fn optimistic_fallback(
+        &mut self,
+        engine: &mut Engine,
+        state: State,
+        message: &Message,
+    ) -> Outcome {
+        engine.assumes("plain transfers go to accounts without code or to contracts of this run (optimistic_fallback)");
+        let scene = &self.suite.scene;
+        let fallbacks: Vec<_> = scene
+            .methods()
+            .filter(|method| method.is_fallback() && scene.deployed[method.contract].has_fallback())
+            .cloned()
+            .collect();
+        self.dispatch(
+            engine,
+            state,
+            message,
+            &fallbacks,
+            &mut |_, engine, mut state| {
+                let has_no_code = state.code_size(message.target).equals(Term::from(0));
+                let (plain, contract) = state.fork(has_no_code);
+                let paid = plain.map(|state| {
+                    engine.with_value(state, message, Reverts::Keep, |_, state| {
+                        Outcome::returning(state, Data::default())
+                    })
+                });
+                paid.unwrap_or_default().merge(
+                    contract
+                        .map(|state| Outcome::reverting(state, Data::default()))
+                        .unwrap_or_default(),
+                )
+            },
+        )
+    }
+}

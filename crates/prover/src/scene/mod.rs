@@ -1,0 +1,263 @@
+//! The compiled contracts that a conf names, and how they are wired together.
+
+mod compile;
+mod links;
+mod rewrite;
+mod types;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use proviso_cvl::{Conf, ConfFile, Deployed, Method, Ty};
+use proviso_evm::{AccountId, Program};
+use proviso_project::{Build, Contract};
+use proviso_work::KeyBuilder;
+
+use crate::{Error, unknown_name};
+pub(crate) use links::{Link, LinkTarget, LinkedField, number};
+pub(crate) use rewrite::{Replaced, SUMMARY_ADDRESS};
+
+/// Make it once, and check any number of specs on it.
+pub struct Scene {
+    pub(crate) conf: Conf,
+    /// The folder that the conf's paths start from.
+    folder: PathBuf,
+    builds: Vec<Arc<Build>>,
+    /// The contracts of `files`, the main one first. Each has the account of the same index.
+    pub(crate) deployed: Vec<Deployed>,
+    /// The code of those, and then of the libraries that they link.
+    pub(crate) programs: Vec<Arc<Program>>,
+    pub(crate) links: Vec<Link>,
+    /// The contract whose code answers a selector for another, by `contract_extensions`.
+    extensions: BTreeMap<(usize, u32), usize>,
+}
+
+impl Scene {
+    /// Compiles what the conf names. Its paths start from `folder`.
+    pub fn compile(conf: Conf, folder: &Path) -> Result<Arc<Scene>, Error> {
+        let builds = compile::builds(&conf, folder, &BTreeMap::new())?;
+        Scene::new(conf, folder, builds)
+    }
+
+    /// Picks the conf's contracts from builds that are already compiled.
+    pub fn new(conf: Conf, folder: &Path, builds: Vec<Arc<Build>>) -> Result<Arc<Scene>, Error> {
+        let mut files: Vec<&ConfFile> = conf.files.iter().collect();
+        files.sort_by_key(|file| file.contract != conf.contract);
+        let mut contracts: Vec<Arc<Contract>> = Vec::new();
+        for file in files {
+            if contracts.iter().all(|known| known.name != file.contract) {
+                contracts.push(find_contract(&builds, file)?);
+            }
+        }
+        if contracts
+            .first()
+            .is_none_or(|main| main.name != conf.contract)
+        {
+            return Err(Error::Setup(format!(
+                "{} is not among the conf's files",
+                conf.contract
+            )));
+        }
+        let user_type = |contract: &str, name: &str| types::user_type(&builds, contract, name);
+        let deployed = contracts
+            .iter()
+            .enumerate()
+            .map(|(index, contract)| Deployed::new(index, contract.clone(), &user_type))
+            .collect();
+        let mut next = 0;
+        while let Some(contract) = contracts.get(next).cloned() {
+            for library in contract
+                .creation
+                .libraries
+                .iter()
+                .chain(&contract.runtime.libraries)
+            {
+                let is_it = |other: &&Arc<Contract>| {
+                    other.name == library.name && other.source == library.source
+                };
+                if !contracts.iter().any(|known| is_it(&known)) {
+                    contracts.extend(
+                        builds
+                            .iter()
+                            .flat_map(|build| &build.contracts)
+                            .find(is_it)
+                            .cloned(),
+                    );
+                }
+            }
+            next += 1;
+        }
+        let programs = contracts.into_iter().map(Program::new).collect();
+        let mut scene = Scene {
+            conf,
+            folder: folder.into(),
+            builds,
+            deployed,
+            programs,
+            links: Vec::new(),
+            extensions: BTreeMap::new(),
+        };
+        scene.links = scene.resolve_links()?;
+        scene.add_extensions()?;
+        Ok(Arc::new(scene))
+    }
+
+    pub fn conf(&self) -> &Conf {
+        &self.conf
+    }
+
+    pub(crate) fn index_of(&self, name: &str, key: &str) -> Result<usize, Error> {
+        self.deployed
+            .iter()
+            .position(|contract| contract.name() == name)
+            .ok_or_else(|| {
+                let problem = format!("`{key}` names {name}, which is not among the conf's files");
+                unknown_name(problem, name, self.deployed.iter().map(Deployed::name))
+            })
+    }
+
+    fn add_extensions(&mut self) -> Result<(), Error> {
+        for entry in self.conf.contract_extensions.clone() {
+            let base = self.index_of(&entry.base, "contract_extensions")?;
+            let extension = self.index_of(&entry.extension, "contract_extensions")?;
+            let mut added = self.deployed[extension].methods.clone();
+            added.retain(|method| !method.is_fallback() && !entry.exclude.contains(&method.name));
+            for method in added {
+                let methods = &mut self.deployed[base].methods;
+                if methods.iter().any(|own| own.selector == method.selector)
+                    && !self.conf.contract_extensions_override
+                {
+                    let (base, signature) = (&entry.base, &method.signature);
+                    return Err(Error::Setup(format!(
+                        "{base} already has {signature}; exclude it, or set contract_extensions_override"
+                    )));
+                }
+                methods.retain(|own| own.selector != method.selector);
+                methods.insert(
+                    methods.len() - 1,
+                    Arc::new(Method {
+                        contract: base,
+                        ..Method::clone(&method)
+                    }),
+                );
+                self.extensions.insert((base, method.selector), extension);
+            }
+        }
+        Ok(())
+    }
+
+    /// The account whose code answers a selector on behalf of a contract, if that is another one.
+    pub(crate) fn extension(&self, contract: usize, selector: u32) -> Option<AccountId> {
+        self.extensions
+            .get(&(contract, selector))
+            .copied()
+            .map(AccountId)
+    }
+
+    pub(crate) fn is_extension(&self, contract: usize) -> bool {
+        self.extensions
+            .values()
+            .any(|extension| *extension == contract)
+    }
+
+    pub(crate) fn methods(&self) -> impl Iterator<Item = &Arc<Method>> {
+        self.deployed.iter().flat_map(|contract| &contract.methods)
+    }
+
+    /// `Contract.signature`.
+    pub(crate) fn label(&self, method: &Method) -> String {
+        format!(
+            "{}.{}",
+            self.deployed[method.contract].name(),
+            method.signature
+        )
+    }
+
+    pub(crate) fn constructor(&self) -> Method {
+        let inputs = self.deployed[0]
+            .constructor(&|contract, name| types::user_type(&self.builds, contract, name));
+        Method::new(0, "constructor", inputs)
+    }
+
+    /// Adds all that a verdict depends on.
+    pub(crate) fn hash_into(&self, key: KeyBuilder) -> KeyBuilder {
+        let contracts = self
+            .programs
+            .iter()
+            .map(|program| serde_json::to_vec(&program.contract).unwrap_or_default());
+        contracts.fold(
+            key.part(self.conf.to_string())
+                .part(self.conf.unsupported.join(" ")),
+            KeyBuilder::part,
+        )
+    }
+}
+
+fn find_contract(builds: &[Arc<Build>], file: &ConfFile) -> Result<Arc<Contract>, Error> {
+    let named = || {
+        builds
+            .iter()
+            .flat_map(|build| &build.contracts)
+            .filter(|contract| contract.name == file.contract)
+    };
+    let path: PathBuf = file
+        .path
+        .components()
+        .filter(|part| matches!(part, std::path::Component::Normal(_)))
+        .collect();
+    let found = named()
+        .find(|contract| Path::new(&contract.source).ends_with(&path))
+        .or(named().next());
+    match found {
+        Some(contract) if !contract.runtime.bytes.is_empty() => Ok(contract.clone()),
+        Some(_) => Err(Error::Setup(format!(
+            "{} is abstract or an interface, so it has no code to check",
+            file.contract
+        ))),
+        None => Err(Error::Setup(format!(
+            "there is no contract {} in {}",
+            file.contract,
+            file.path.display()
+        ))),
+    }
+}
+
+impl proviso_cvl::Scene for Scene {
+    fn contracts(&self) -> &[Deployed] {
+        &self.deployed
+    }
+
+    fn type_names(&self) -> Vec<&str> {
+        self.builds
+            .iter()
+            .flat_map(|build| build.ast().contracts())
+            .map(|contract| contract.name())
+            .collect()
+    }
+
+    fn user_types(&self, contract: &str) -> Vec<String> {
+        types::definitions(&self.builds, contract)
+            .flat_map(|definition| definition.visible_types().into_keys())
+            .collect()
+    }
+
+    fn user_type(&self, contract: &str, name: &str) -> Option<Ty> {
+        types::user_type(&self.builds, contract, name)
+    }
+
+    fn internal_function(&self, contract: &str, name: &str) -> Option<Vec<Ty>> {
+        let definition = types::definitions(&self.builds, contract).next()?;
+        let function = definition
+            .functions()
+            .into_iter()
+            .find(|function| function.name == name)?;
+        Some(
+            function
+                .returns
+                .iter()
+                .map(|result| types::cvl_type(definition.ast(), &result.ty))
+                .collect(),
+        )
+    }
+}

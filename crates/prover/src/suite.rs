@@ -1,0 +1,218 @@
+//! A checked spec on a scene, and the results of its units.
+
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+use proviso_cvl::typed::Spec;
+use proviso_cvl::{Conf, Program, Sources, Span};
+use proviso_smt::Solver;
+use proviso_verdict::{Outcome, PropertyResult, Reason, SourceLine};
+use proviso_work::progress::Stage;
+use proviso_work::{Cache, Deadline, KeyBuilder, default_jobs, run_units};
+
+use crate::decide::Decider;
+use crate::scene::Replaced;
+use crate::{Error, Scene, Unit};
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
+/// The line of a doc comment that marks a property as meant to be refuted.
+const EXPECT_REFUTED: &str = "@custom:expect refuted";
+
+pub struct Suite {
+    pub(crate) scene: Arc<Scene>,
+    pub(crate) spec: Spec,
+    pub(crate) sources: Sources,
+    pub(crate) replaced: Vec<Replaced>,
+    /// For each invariant, whether it holds in every state, once a unit has found out.
+    pub(crate) trivial: Vec<OnceLock<bool>>,
+    /// The conf's path, by which results are told from those of other suites.
+    pub name: Option<String>,
+    pub compile_seconds: f64,
+}
+
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// For each unit. By default the conf's `smt_timeout`, or a minute.
+    pub timeout: Option<Duration>,
+    pub jobs: usize,
+    pub cache: Cache,
+    /// Only find out what can be proved: no vacuity check, no larger loop bound and no replay.
+    /// Whatever has a model abstains as `not-replayed`.
+    pub screening: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Options {
+            timeout: None,
+            jobs: default_jobs(),
+            cache: Cache::disabled(),
+            screening: false,
+        }
+    }
+}
+
+impl Suite {
+    /// Reads a conf and its spec, compiles and type-checks. Paths inside the conf start from `folder`.
+    pub fn load(conf: &Path, folder: &Path) -> Result<Suite, Error> {
+        Suite::load_with(conf, folder, Suite::new)
+    }
+
+    /// Reports the mistakes that [`Suite::load`] would, without compiling for internal summaries.
+    pub fn check(conf: &Path, folder: &Path) -> Result<Suite, Error> {
+        Suite::load_with(conf, folder, Suite::checked)
+    }
+
+    fn load_with(
+        path: &Path,
+        folder: &Path,
+        finish: fn(Arc<Scene>, Program) -> Result<Suite, Error>,
+    ) -> Result<Suite, Error> {
+        let conf = Conf::load(path, folder)?;
+        let spec = folder.join(&conf.spec);
+        let here = std::env::current_dir().unwrap_or_default();
+        let program = Program::load(
+            spec.strip_prefix(&here)
+                .or(spec.strip_prefix("."))
+                .unwrap_or(&spec),
+        )?;
+        let started = Instant::now();
+        let suite = finish(Scene::compile(conf, folder)?, program)?;
+        Ok(Suite {
+            name: Some(path.display().to_string()),
+            compile_seconds: started.elapsed().as_secs_f64(),
+            ..suite
+        })
+    }
+
+    pub fn new(scene: Arc<Scene>, program: Program) -> Result<Suite, Error> {
+        let mut suite = Suite::checked(scene, program)?;
+        (suite.scene, suite.replaced) = suite.scene.with_summaries(&mut suite.spec)?;
+        Ok(suite)
+    }
+
+    fn checked(scene: Arc<Scene>, program: Program) -> Result<Suite, Error> {
+        let spec = proviso_cvl::check(&program, &*scene)?;
+        let trivial = spec.invariants.iter().map(|_| OnceLock::new()).collect();
+        Ok(Suite {
+            scene,
+            spec,
+            sources: program.sources,
+            replaced: Vec::new(),
+            trivial,
+            name: None,
+            compile_seconds: 0.0,
+        })
+    }
+
+    /// Things that the user should know, one sentence each.
+    pub fn notes(&self) -> &[String] {
+        &self.spec.notes
+    }
+
+    /// One result for each unit, in order. Their dependencies are not resolved yet.
+    pub fn prove(&self, units: &[Unit], options: &Options, solver: &Solver) -> Vec<PropertyResult> {
+        let conf = &self.scene.conf;
+        let stage = (!options.screening)
+            .then(|| Stage::start(&format!("Proving {}", conf.contract), units.len()));
+        let timeout = options
+            .timeout
+            .or(conf
+                .smt_timeout
+                .map(|seconds| Duration::from_secs(seconds.into())))
+            .unwrap_or(DEFAULT_TIMEOUT);
+        let kind = KeyBuilder::new(if options.screening {
+            "screened rule"
+        } else {
+            "rule"
+        });
+        let texts = self
+            .sources
+            .files()
+            .map(|(path, text)| format!("{}\n{text}", path.display()));
+        let shared = texts.fold(self.scene.hash_into(kind), KeyBuilder::part);
+        let results = run_units(units, options.jobs, |unit| {
+            let started = Instant::now();
+            stage
+                .iter()
+                .for_each(|stage| stage.working_on(&unit.property));
+            let key = shared
+                .clone()
+                .part(&unit.property)
+                .part(unit.method.as_deref().unwrap_or_default())
+                .finish();
+            let result = options
+                .cache
+                .get(key)
+                .map(|result| PropertyResult {
+                    cached: true,
+                    ..result
+                })
+                .unwrap_or_else(|| {
+                    let decider = Decider {
+                        suite: self,
+                        unit,
+                        solver,
+                        deadline: Deadline::after(timeout),
+                        screening: options.screening,
+                    };
+                    let result = decider.decide();
+                    if matches!(result.outcome.reason(), None | Some(Reason::Vacuous)) {
+                        options.cache.put(key, &result);
+                    }
+                    result
+                });
+            stage.iter().for_each(Stage::step);
+            PropertyResult {
+                seconds: started.elapsed().as_secs_f64(),
+                ..result
+            }
+        });
+        let finish = |(unit, result): (&Unit, Result<PropertyResult, proviso_work::UnitError>)| {
+            let result = result.unwrap_or_else(|error| {
+                self.result(
+                    unit,
+                    Outcome::abstain(Reason::Unsupported, error.to_string()),
+                )
+            });
+            PropertyResult {
+                suite: self.name.clone(),
+                partial: unit.partial,
+                ..result
+            }
+        };
+        units.iter().zip(results).map(finish).collect()
+    }
+
+    pub(crate) fn result(&self, unit: &Unit, outcome: Outcome) -> PropertyResult {
+        let about = self.about(unit);
+        let sentences = about.doc.lines().map(|line| {
+            line.trim_start_matches("@title")
+                .trim_start_matches("@notice")
+                .trim()
+        });
+        let meaning = sentences
+            .take_while(|line| !line.is_empty() && !line.starts_with('@'))
+            .collect::<Vec<_>>()
+            .join(" ");
+        PropertyResult {
+            meaning: (!meaning.is_empty()).then_some(meaning),
+            source: Some(self.source_line(about.span)),
+            expected_refuted: about.doc.lines().any(|line| line == EXPECT_REFUTED),
+            ..PropertyResult::new(
+                &self.scene.conf.contract,
+                &unit.property,
+                unit.method.clone(),
+                outcome,
+            )
+        }
+    }
+
+    pub(crate) fn source_line(&self, span: Span) -> SourceLine {
+        SourceLine {
+            file: self.sources.path(span).display().to_string(),
+            line: self.sources.line(span) as u32,
+        }
+    }
+}
