@@ -1,7 +1,7 @@
 //! One compiled contract.
 
 use alloy_json_abi::JsonAbi;
-use alloy_primitives::Bytes;
+use alloy_primitives::{Bytes, U256};
 use serde::{Deserialize, Serialize};
 
 use crate::{Layout, ValueKind};
@@ -21,6 +21,11 @@ pub struct Contract {
     pub immutables: Vec<Immutable>,
     /// Which of the variables in `storage` are ERC-7201 namespaces.
     pub namespaces: Vec<Namespace>,
+    /// Whether the optimiser ran, and so may have folded a hash into a constant.
+    pub optimised: bool,
+    /// The literals above 32 in its file and all that it imports, sorted: each number, and each
+    /// string as its Keccak hash and, if it fits, as a word.
+    pub constants: Vec<U256>,
 }
 
 impl Contract {

@@ -23,3 +23,4 @@ pub use layout::{Layout, StorageKind, StorageType, TypeId, ValueKind, Variable};
 pub use proviso_tools::{Version, solc_version_in_name};
 pub use settings::Settings;
 pub use source_map::{Jump, Mapped, SourceMap};
+pub use sources::read_source;

@@ -93,7 +93,6 @@ impl<'a> Node<'a> {
 
     /// A contract's own and inherited functions of every visibility, most derived first.
     pub fn functions(self) -> Vec<Function<'a>> {
-        let mut seen = HashSet::new();
         // A public variable can override an external function.
         let by_getter: HashSet<_> = self
             .state_variables()
@@ -104,14 +103,12 @@ impl<'a> Node<'a> {
             .bases()
             .flat_map(|base| base.members("FunctionDefinition"));
         let mut functions: Vec<_> = definitions.filter_map(Node::function).collect();
-        for function in &mut functions {
-            let types: Vec<_> = function
-                .parameters
-                .iter()
-                .map(Parameter::overload_key)
-                .collect();
+        for index in 0..functions.len() {
+            let (derived, [function, ..]) = functions.split_at_mut(index) else {
+                unreachable!("the index is in range");
+            };
             function.is_overridden = function.kind != FunctionKind::Constructor
-                && (!seen.insert((function.kind, function.name, types))
+                && (derived.iter().any(|other| other.has_signature_of(function))
                     || by_getter.contains(&function.node.id()));
         }
         functions
@@ -166,6 +163,15 @@ impl<'a> Node<'a> {
     }
 }
 
+impl Function<'_> {
+    /// Whether one would override the other, if both were in one contract's bases.
+    pub fn has_signature_of(&self, other: &Function) -> bool {
+        let own = self.parameters.iter().map(Parameter::overload_key);
+        (self.kind, self.name) == (other.kind, other.name)
+            && own.eq(other.parameters.iter().map(Parameter::overload_key))
+    }
+}
+
 impl<'a> Parameter<'a> {
     fn new(node: Node<'a>) -> Option<Self> {
         Some(Parameter {
@@ -182,13 +188,13 @@ impl<'a> Parameter<'a> {
     }
 
     /// What tells overloads apart. An override may swap calldata for memory.
-    fn overload_key(&self) -> (Type, bool, &'a str) {
+    fn overload_key(&self) -> (&Type, bool, &'a str) {
         let signature = match self.ty {
             Type::Function { .. } => self.node.type_identifier(),
             _ => "",
         };
         (
-            self.ty.clone(),
+            &self.ty,
             self.location == Some(DataLocation::Storage),
             signature,
         )

@@ -28,7 +28,8 @@ pub struct Ast {
 }
 
 impl Ast {
-    pub(crate) fn new(mut sources: Vec<Arc<Source>>) -> Ast {
+    /// The sources must come from one run of solc, or their ids will not fit together.
+    pub fn new(mut sources: Vec<Arc<Source>>) -> Ast {
         sources.sort_by(|a, b| a.name.cmp(&b.name));
         let mut by_root: Vec<_> = (0..sources.len()).collect();
         by_root.sort_by_key(|&index| sources[index].root_id);

@@ -39,7 +39,7 @@ impl<'a> Node<'a> {
 
     /// Yul nodes have no id, and give -1.
     pub fn id(self) -> NodeId {
-        self.value("id").as_i64().unwrap_or(-1)
+        self.entry().id
     }
 
     pub fn name(self) -> &'a str {

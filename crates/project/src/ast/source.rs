@@ -7,6 +7,9 @@ use std::sync::{Arc, OnceLock};
 use super::NodeId;
 use super::tree::Tree;
 
+/// Well above what solc itself accepts.
+const MAX_DEPTH: usize = 10_000;
+
 pub struct Source {
     /// The source unit's name: its path from the project's root.
     pub name: String,
@@ -61,6 +64,27 @@ impl Source {
         }
     }
 
+    /// A source from a `SourceUnit` that another tool saved. Its JSON is not trusted.
+    pub fn from_json(name: String, text: Arc<str>, json: Vec<u8>) -> Option<Source> {
+        let json = Json {
+            range: 0..json.len(),
+            buffer: Arc::new(json),
+        };
+        if depth(json.bytes()) > MAX_DEPTH {
+            return None;
+        }
+        let tree = Tree::parse(json.bytes()).ok()?;
+        let mut source = Source::new(
+            name,
+            tree.nodes[0].span.source,
+            tree.nodes[0].id,
+            text,
+            json,
+        );
+        source.tree = tree.into();
+        Some(source)
+    }
+
     pub fn locate(&self, offset: usize) -> Location<'_> {
         let starts = self.line_starts.get_or_init(|| {
             self.text
@@ -76,8 +100,31 @@ impl Source {
 
     pub(super) fn tree(&self) -> &Tree {
         self.tree
-            .get_or_init(|| Tree::parse(&self.json.buffer[self.json.range.clone()]))
+            .get_or_init(|| Tree::parse(self.json.bytes()).expect("solc writes valid JSON"))
     }
+}
+
+impl Json {
+    fn bytes(&self) -> &[u8] {
+        &self.buffer[self.range.clone()]
+    }
+}
+
+/// How deeply some JSON nests.
+fn depth(json: &[u8]) -> usize {
+    let (mut depth, mut deepest, mut in_string) = (0usize, 0, false);
+    let mut bytes = json.iter();
+    while let Some(byte) = bytes.next() {
+        match (byte, in_string) {
+            (b'"', _) => in_string = !in_string,
+            (b'\\', true) => _ = bytes.next(),
+            (b'[' | b'{', false) => depth += 1,
+            (b']' | b'}', false) => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        deepest = deepest.max(depth);
+    }
+    deepest
 }
 
 impl fmt::Debug for Source {

@@ -14,6 +14,8 @@ pub(super) struct Tree {
 }
 
 pub(super) struct Entry {
+    /// Yul nodes have none, and get -1.
+    pub id: NodeId,
     pub kind: Box<str>,
     pub span: Span,
     pub parent: Option<usize>,
@@ -29,18 +31,18 @@ pub(super) enum Field {
 }
 
 impl Tree {
-    pub fn parse(json: &[u8]) -> Tree {
+    pub fn parse(json: &[u8]) -> serde_json::Result<Tree> {
         // solc bounds the depth, but above what an ordinary stack holds.
         proviso_work::on_large_stack(|| {
             let mut reader = serde_json::Deserializer::from_slice(json);
             reader.disable_recursion_limit();
-            let root = Value::deserialize(&mut reader).expect("checked when solc wrote it");
+            let root = Value::deserialize(&mut reader)?;
             let mut tree = Tree {
                 nodes: Vec::new(),
                 by_id: HashMap::new(),
             };
             tree.add(root, None);
-            tree
+            Ok(tree)
         })
     }
 
@@ -50,8 +52,10 @@ impl Tree {
 
     fn add(&mut self, node: Value, parent: Option<usize>) -> usize {
         let index = self.nodes.len();
-        self.by_id.extend(node["id"].as_i64().map(|id| (id, index)));
+        let id = node["id"].as_i64();
+        self.by_id.extend(id.map(|id| (id, index)));
         self.nodes.push(Entry {
+            id: id.unwrap_or(-1),
             kind: node["nodeType"].as_str().unwrap_or_default().into(),
             span: span_of(&node),
             parent,
@@ -68,7 +72,7 @@ impl Tree {
             let items = match value {
                 Value::Array(items) if items.iter().any(is_node) => items,
                 node if is_node(&node) => vec![node],
-                _ if key == "nodeType" || key == "src" => continue,
+                _ if matches!(&*key, "id" | "nodeType" | "src" | "nativeSrc") => continue,
                 plain => {
                     fields.push((key, Field::Plain(plain)));
                     continue;

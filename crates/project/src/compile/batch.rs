@@ -13,7 +13,7 @@ use super::job::{ContractId, Job};
 use super::output::Output;
 use crate::ast::{Ast, Json, NodeId, Source};
 use crate::sources::File;
-use crate::{Build, Contract};
+use crate::{Build, Contract, Settings};
 
 pub(super) struct Batch {
     pub buffer: Arc<Vec<u8>>,
@@ -45,7 +45,11 @@ struct ContractEntry {
 }
 
 impl Batch {
-    pub fn new(output: Output, files: &BTreeMap<&str, &File>) -> Result<Batch, String> {
+    pub fn new(
+        output: Output,
+        files: &BTreeMap<&str, &File>,
+        settings: &Settings,
+    ) -> Result<Batch, String> {
         #[derive(Deserialize)]
         struct Root {
             id: NodeId,
@@ -79,7 +83,12 @@ impl Batch {
                 .get_mut(&source)
                 .ok_or_else(|| format!("solc read {source} by itself"))?;
             for (name, contract) in contracts {
-                let json = match contract.into_contract(&ast, &source, &name) {
+                let json = match contract.into_contract(
+                    &ast,
+                    &source,
+                    &name,
+                    settings.optimizer.is_some(),
+                ) {
                     Ok(contract) => Ok(append(&mut buffer, &to_json(&contract))),
                     Err(problem) => Err(format!("{source}: cannot use {name}: {problem}")),
                 };

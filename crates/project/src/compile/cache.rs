@@ -1,6 +1,6 @@
 //! Batches on disk, named by their content, and keys that point to them.
 //!
-//! Each job and each of its contracts gets a key, so that a later request for part of a batch
+//! Each job, each of its contracts and its bare sources get a key, so that a later request for part of a batch
 //! finds it. The cache never fails: what cannot be read is a miss.
 
 use std::collections::{BTreeSet, HashMap};
@@ -18,6 +18,7 @@ static FORMAT: LazyLock<blake3::Hash> = LazyLock::new(|| {
     blake3::hash(
         concat!(
             include_str!("batch.rs"),
+            include_str!("constants.rs"),
             include_str!("namespaces.rs"),
             include_str!("output.rs"),
             include_str!("request.rs"),
@@ -110,6 +111,7 @@ fn keys(job: &Job) -> impl Iterator<Item = String> {
     [key(job, &job.closure, &job.contracts)]
         .into_iter()
         .chain(job.contracts.iter().map(alone))
+        .chain([key(job, &job.closure, &[])])
 }
 
 fn key(job: &Job, closure: &BTreeSet<&str>, contracts: &[ContractId]) -> String {

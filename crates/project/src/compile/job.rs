@@ -68,7 +68,11 @@ impl<'a> Job<'a> {
                 .filter(|contract| contract.code == Code::Linkable);
             linkable.map(move |library| (source, library.name.as_str()))
         });
-        self.contracts.iter().copied().chain(libraries)
+        let can_link = !self.contracts.is_empty();
+        self.contracts
+            .iter()
+            .copied()
+            .chain(libraries.filter(move |_| can_link))
     }
 
     /// Whether it takes the compiler more than parsing and type checking.

@@ -2,6 +2,7 @@
 
 mod batch;
 mod cache;
+mod constants;
 mod job;
 mod namespaces;
 mod output;

@@ -8,8 +8,8 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::namespaces;
 use super::storage::{LayoutBuilder, Placed, value_kind};
+use super::{constants, namespaces};
 use crate::ast::{Ast, Node, NodeId};
 use crate::{Bytecode, Contract, ContractKind, Immutable, LibraryReference, ValueKind};
 
@@ -113,7 +113,13 @@ impl Diagnostic {
 }
 
 impl ContractOutput {
-    pub fn into_contract(self, ast: &Ast, source: &str, name: &str) -> Result<Contract, String> {
+    pub fn into_contract(
+        self,
+        ast: &Ast,
+        source: &str,
+        name: &str,
+        optimised: bool,
+    ) -> Result<Contract, String> {
         let definition = ast
             .contract(source, name)
             .ok_or("it is not in the syntax tree")?;
@@ -166,6 +172,8 @@ impl ContractOutput {
             transient: transient.finish(),
             immutables,
             namespaces,
+            optimised,
+            constants: constants::written_for(definition),
         })
     }
 }

@@ -205,7 +205,7 @@ fn attempt(solc: &Solc, jobs: &[&Job]) -> Result<Result<Batch, Refusal>, ToolErr
         output.sources.extend(part.sources);
         output.contracts.extend(part.contracts);
     }
-    Ok(Batch::new(output, &files).map_err(Refusal::Crash))
+    Ok(Batch::new(output, &files, &jobs[0].settings).map_err(Refusal::Crash))
 }
 
 /// Why imports could not be read, which solc cannot know.

@@ -128,6 +128,35 @@ impl Project {
         Ok(files)
     }
 
+    /// [`Project::files`], with those in a `lib` folder among the sources.
+    pub fn own_code(&self) -> Result<Vec<String>, Error> {
+        let mut files = walk::sources(&self.root, &self.source, Purpose::OwnCode, &mut Vec::new())?;
+        files.retain(|file| {
+            *file == self.source || !(self.foundry.skips(file) || self.is_dependency(file))
+        });
+        Ok(files)
+    }
+
+    /// Whether a path from the root is someone else's code. A `lib` among the sources is not.
+    pub fn is_dependency(&self, file: &str) -> bool {
+        let folders: Vec<_> = file.rsplit('/').skip(1).collect();
+        let is_under = |folder: &str| !folder.is_empty() && Path::new(file).starts_with(folder);
+        let is_foreign =
+            |name: &&str| ["", "..", "node_modules", "dependencies", ".deps"].contains(name);
+        let mut above_sources = folders
+            .iter()
+            .rev()
+            .take_while(|name| !SOURCE_FOLDERS.contains(name));
+        let src = normalize(self.foundry.src.as_deref().unwrap_or_default());
+        folders.iter().any(is_foreign)
+            || self
+                .foundry
+                .libs
+                .iter()
+                .any(|folder| is_under(&normalize(folder)))
+            || (!is_under(&src) && above_sources.any(|name| *name == "lib"))
+    }
+
     /// The settings that the project and the options give one file.
     pub fn settings(&self, file: &str) -> Settings {
         let own = match self.kind {
@@ -157,15 +186,20 @@ impl Project {
         }
     }
 
+    /// Type-checks each file and gives its syntax trees, without generating any code.
+    pub fn check(&self, files: &[String]) -> Result<Compiled, Error> {
+        let request = Request {
+            contracts: Some(Vec::new()),
+            ..self.request(files.to_vec(), Settings::default())
+        };
+        compile_each_with(&request, &|file, allows| self.usable_settings(file, allows))
+    }
+
     /// Compiles each file with its own settings.
     pub fn compile(&self, files: &[String]) -> Result<Compiled, Error> {
         let used = RefCell::new(BTreeMap::new());
         let mut compiled = self.compile_with(files, &|file, allows| {
-            let mut settings = self.settings(file);
-            // Build-info may be older than the file's pragma.
-            if self.kind == Kind::Hardhat && self.options.solc.is_none() {
-                settings.solc = settings.solc.filter(allows);
-            }
+            let settings = self.usable_settings(file, allows);
             used.borrow_mut().insert(file.to_owned(), settings.clone());
             settings
         })?;
@@ -176,6 +210,15 @@ impl Project {
                 .sort_by_cached_key(|build| files.iter().position(|file| *file == build.files[0]));
         }
         Ok(compiled)
+    }
+
+    fn usable_settings(&self, file: &str, allows: &dyn Fn(&Version) -> bool) -> Settings {
+        let mut settings = self.settings(file);
+        // Build-info may be older than the file's pragma.
+        if self.kind == Kind::Hardhat && self.options.solc.is_none() {
+            settings.solc = settings.solc.filter(allows);
+        }
+        settings
     }
 
     /// Tries the optimiser, then IR too, on the files that fail with "stack too deep".

@@ -11,13 +11,16 @@ use crate::Error;
 const FOREIGN: &[&str] = &["node_modules", "out", "cache", "broadcast", "artifacts", "vendor", "venv"];
 /// Folders that support the sources. Their files are compiled when a source imports them.
 #[rustfmt::skip]
-const SUPPORTING: &[&str] = &["lib", "libs", "test", "tests", "script", "scripts", "mock", "mocks"];
+const SUPPORTING: &[&str] = &["test", "tests", "script", "scripts", "mock", "mocks"];
+const LIBRARIES: &[&str] = &["lib", "libs"];
 /// Written by Certora users or Proviso, and by Soldeer.
 const AT_ROOT: &[&str] = &["certora", "dependencies", "lib"];
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Purpose {
     Sources,
+    /// Sources, and the libraries kept among them.
+    OwnCode,
     Tests,
 }
 
@@ -88,7 +91,8 @@ impl Purpose {
     fn wants_folder(self, name: &str, is_at_root: bool) -> bool {
         !(FOREIGN.contains(&name)
             || (is_at_root && AT_ROOT.contains(&name))
-            || (self == Purpose::Sources && SUPPORTING.contains(&name)))
+            || (self != Purpose::Tests && SUPPORTING.contains(&name))
+            || (self == Purpose::Sources && LIBRARIES.contains(&name)))
     }
 }
 

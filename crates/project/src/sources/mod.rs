@@ -119,6 +119,16 @@ impl File {
     }
 }
 
+/// Reads a Solidity file. Any other is refused: messages quote what was read, and a project may
+/// import or link to any file.
+pub fn read_source(path: &Path) -> Result<String, String> {
+    let path = path.canonicalize().map_err(|error| error.to_string())?;
+    if path.extension().is_none_or(|extension| extension != "sol") {
+        return Err("only .sol files are read".to_owned());
+    }
+    read_text(&path)
+}
+
 /// Reads a regular file of bounded size as UTF-8, without its byte-order mark.
 pub(crate) fn read_text(path: &Path) -> Result<String, String> {
     let metadata = path.metadata().map_err(|error| error.to_string())?;

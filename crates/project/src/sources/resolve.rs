@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use super::{Remapping, normalize, read_text};
+use super::{Remapping, normalize, read_source};
 use crate::Error;
 use crate::discover::{Foundry, subfolders};
 
@@ -81,15 +81,7 @@ impl Resolver {
             return Ok(text.clone());
         }
         let root = self.root.as_ref().ok_or("no such source")?;
-        let path = root
-            .join(name)
-            .canonicalize()
-            .map_err(|error| error.to_string())?;
-        // solc's messages quote what it reads, and a project may import or link to any file.
-        if path.extension().is_none_or(|extension| extension != "sol") {
-            return Err("only .sol files are read".to_owned());
-        }
-        read_text(&path)
+        read_source(&root.join(name))
     }
 
     pub fn resolve(&self, importer: &str, written: &str) -> Import {

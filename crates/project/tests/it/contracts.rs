@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, LazyLock};
 
-use alloy_primitives::{U256, uint};
+use alloy_primitives::{U256, keccak256, uint};
 use proviso_project::{Build, ContractKind, Jump, SourceMap, StorageKind, ValueKind};
 
 const SOURCE: &str = r#"
@@ -128,6 +128,35 @@ fn transient_variables_have_a_layout_of_their_own() {
     assert_eq!(
         places,
         [("locked", U256::ZERO, 0), ("caller", U256::ZERO, 1)]
+    );
+}
+
+#[test]
+fn written_constants_are_listed_in_every_spelling() {
+    let build = crate::build(
+        r#"bytes32 constant SLOT = keccak256("slot");
+        contract A {
+            uint[5] x = [1.5e70, 0xe000_0000_0000_0000_0000_0000_0000_0000_0000_0000_0001, 2 days, 32, 33];
+            function f() external { assembly { sstore(0x1234, 99) } }
+        }"#,
+    );
+    let mut expected = [
+        U256::from(15) * U256::from(10).pow(U256::from(69)),
+        (U256::from(0xe) << 172) + U256::ONE,
+        U256::from(172_800),
+        U256::from(33),
+        U256::from(0x1234),
+        U256::from(99),
+        keccak256("slot").into(),
+        U256::from_be_slice(b"slot") << 224,
+    ];
+    expected.sort();
+    assert_eq!(
+        (
+            &build.contracts[0].constants[..],
+            build.contracts[0].optimised
+        ),
+        (&expected[..], false)
     );
 }
 

@@ -49,6 +49,36 @@ fn only_names_below_the_source_folder_exclude_files() {
 }
 
 #[test]
+fn a_lib_among_the_sources_is_no_dependency() {
+    let toml = "[profile.default]\nsrc = 'code'\nlibs = ['modules']";
+    let root = folder(&[
+        ("foundry.toml", toml),
+        ("code/lib/Own.sol", ""),
+        ("code/dependencies/D.sol", ""),
+    ]);
+    let project = open(&root);
+    assert_eq!(project.own_code().unwrap(), ["code/lib/Own.sol"]);
+    for own in [
+        "A.sol",
+        "lib.sol",
+        "code/lib/A.sol",
+        "packages/a/contracts/lib/A.sol",
+    ] {
+        assert!(!project.is_dependency(own), "{own}");
+    }
+    for foreign in [
+        "lib/a/src/A.sol",
+        "a/lib/b/A.sol",
+        "modules/A.sol",
+        "../A.sol",
+        "/A.sol",
+        "node_modules/a/A.sol",
+    ] {
+        assert!(project.is_dependency(foreign), "{foreign}");
+    }
+}
+
+#[test]
 fn foundry_settings_vary_by_file_and_yield_to_options() {
     let toml = "[profile.default]
         src = 'code'
