@@ -6,6 +6,7 @@ use super::axioms::Axioms;
 use super::encode::{Encoder, Style};
 use super::products::Products;
 use super::quantifiers::{Checked, Quantifiers};
+use super::simplify::Query;
 use super::valuation::Valuation;
 use super::z3::{Status, Z3};
 use super::{GaveUp, Model, Solver};
@@ -13,14 +14,13 @@ use crate::Term;
 
 /// What a round costs on our side, in Z3's units of work.
 const ROUND_COST: u64 = 2_000;
-/// Every round whose number leaves this remainder looks for a real model.
-const DIVE_PERIOD: u32 = 4;
+/// The search for a real model gets one part in this many of the work.
+const DIVE_SHARE: u64 = 4;
 const NONLINEAR_CHECK: &str =
     "(check-sat-using (then simplify propagate-values solve-eqs simplify smt))";
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Plan {
-    pub(super) style: Style,
     pub(super) seed: u32,
     /// In Z3's units of work, which do not depend on the machine's load.
     pub(super) budget: u64,
@@ -60,11 +60,12 @@ pub(super) struct Attempt<'a> {
 impl<'a> Attempt<'a> {
     pub(super) fn new(
         solver: &'a Solver,
-        assertions: &[Term],
+        query: &Query,
+        style: Style,
         plan: Plan,
         deadline: Deadline,
     ) -> Result<Self, GaveUp> {
-        let logic = if plan.style == Style::Linear {
+        let logic = if style == Style::Linear {
             "QF_LIA"
         } else {
             "QF_NIA"
@@ -73,27 +74,27 @@ impl<'a> Attempt<'a> {
             "(set-option :smt.random_seed {})(set-logic {logic})",
             plan.seed
         );
-        let mut encoder = Encoder::new(plan.style);
+        let (mut encoder, assertions) = (Encoder::new(style), query.assertions());
         assertions
             .iter()
             .for_each(|&assertion| encoder.assert(assertion));
         Ok(Self {
             solver,
-            assertions: assertions.to_vec(),
-            style: plan.style,
+            assertions,
+            style,
             budget: plan.budget,
             deadline,
             z3: solver.pool.open(options, plan.pristine)?,
             encoder,
             axioms: Axioms::default(),
             random: fastrand::Rng::with_seed(plan.seed.into()),
-            products: Products::default(),
+            products: Products::new(&query.goals),
             quantifiers: Quantifiers::default(),
         })
     }
 
     pub(super) fn run(&mut self) -> Result<Outcome, GaveUp> {
-        let mut round = 0;
+        let (granted, mut dived) = (self.budget, 0);
         loop {
             let mut valuation = match self.relax(&[], self.budget)? {
                 Relaxed::Unsat => return Ok(Outcome::Unsat),
@@ -106,12 +107,15 @@ impl<'a> Attempt<'a> {
             }
             if !model.satisfies(&self.assertions) {
                 let relevant = valuation.relevant(&mut self.encoder, &self.assertions);
-                let found = if round % DIVE_PERIOD == 0 {
+                let before = self.budget;
+                let is_due = self.style == Style::Linear && dived * DIVE_SHARE <= granted - before
+                    || self.style != Style::Linear;
+                let found = if is_due && super::knob("NODIVE") == 0 {
                     self.dive(&valuation, &relevant)?
                 } else {
                     None
                 };
-                round += 1;
+                dived += before - self.budget;
                 match found {
                     Some(found) => model = found,
                     None if self.refine(&valuation, &relevant) => continue,
@@ -204,7 +208,7 @@ impl<'a> Attempt<'a> {
     }
 
     /// Returns whether any lemma rules the valuation out.
-    fn refine(&mut self, valuation: &Valuation, relevant: &[Term]) -> bool {
+    pub(super) fn refine(&mut self, valuation: &Valuation, relevant: &[Term]) -> bool {
         let mut refined = false;
         for &term in relevant {
             if let Some(lemma) = self.axioms.correct(&mut self.encoder, valuation, term) {

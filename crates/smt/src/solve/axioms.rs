@@ -140,9 +140,6 @@ impl Axioms {
                 }))
                 .and(at_point)
             }
-            Node::Pow(..) if y < U256::from(4) => {
-                is(b, y).implies(term.equals(a.wrapping_pow(Term::word(y))))
-            }
             _ => at_point,
         })
     }

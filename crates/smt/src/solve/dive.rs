@@ -161,12 +161,7 @@ impl Attempt<'_> {
         };
         let mut equations = Vec::new();
         for monomial in encoder.declared.clone() {
-            let mut rest = encoder.monomials.factors(monomial).to_vec();
-            if let Some(position) = rest.iter().position(|&factor| factor == atom) {
-                rest.remove(position);
-                let rest = rest
-                    .into_iter()
-                    .fold(Monomial::ONE, |a, b| encoder.monomials.times(a, b));
+            if let Some(rest) = encoder.monomials.without(monomial, atom) {
                 let difference =
                     &Polynomial::from(monomial) - &Polynomial::from(rest).scaled(value);
                 equations.push(encoder.is_zero(&difference));

@@ -117,7 +117,7 @@ impl Improver<'_> {
                 .chain(round);
             for candidate in smaller.take_while(|candidate| *candidate < value.abs()) {
                 evaluations += 1;
-                if evaluations > EVALUATIONS || self.session.deadline.expired() {
+                if evaluations > EVALUATIONS || self.session.search.deadline.expired() {
                     return;
                 }
                 let mut tables = Tables::clone(&self.model.tables);

@@ -15,8 +15,12 @@ mod products;
 mod quantifiers;
 mod session;
 mod simplify;
+mod split;
 mod strategy;
+#[cfg(test)]
+mod tests;
 mod valuation;
+mod vectors;
 mod z3;
 
 use std::fmt;
@@ -30,6 +34,9 @@ pub use session::Session;
 
 use crate::Term;
 
+pub(crate) fn knob(name: &str) -> u64 {
+    std::env::var(name).map_or(0, |s| s.parse().unwrap())
+}
 const DEFAULT_MEGABYTES: u32 = 2048;
 
 /// Clones share their idle Z3 processes, which end with the last clone.

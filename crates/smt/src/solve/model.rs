@@ -116,7 +116,7 @@ impl Tables {
             .unwrap_or_else(|| nearest(function.range(), BigInt::zero()))
     }
 
-    pub(super) fn get(&self, function: &Function, arguments: &[BigInt]) -> Option<&BigInt> {
+    fn get(&self, function: &Function, arguments: &[BigInt]) -> Option<&BigInt> {
         self.functions.get(function)?.entries.get(arguments)
     }
 
@@ -134,6 +134,25 @@ impl Tables {
         self.quantifiers.extend(&other.quantifiers);
         self.partly_checked |= other.partly_checked;
     }
+}
+
+/// Gives each application its value. They come children first, so arguments are settled in time.
+pub(super) fn tabulate(tables: Tables, inputs: &[(Term, BigInt)]) -> Model {
+    let tables = RefCell::new(tables);
+    let mut evaluator =
+        Evaluator::new(|function, arguments| tables.borrow().apply(function, arguments));
+    for (input, value) in inputs {
+        if let Node::Apply(function, arguments) = &*input.node()
+            && let Some(arguments) = arguments
+                .iter()
+                .map(|&a| evaluator.value(a))
+                .collect::<Option<Vec<_>>>()
+            && tables.borrow().get(function, &arguments).is_none()
+        {
+            tables.borrow_mut().set(function, arguments, value.clone());
+        }
+    }
+    tables.take().into()
 }
 
 pub(super) fn nearest(range: &Interval, value: BigInt) -> BigInt {

@@ -69,6 +69,17 @@ impl Monomials {
         atoms
     }
 
+    /// Whether the two have an atom in common.
+    pub(super) fn overlap(&self, a: &Polynomial, b: &Polynomial) -> bool {
+        let in_b = |atom| {
+            b.monomials()
+                .any(|other| self.factors(other).contains(atom))
+        };
+        a.monomials()
+            .flat_map(|monomial| self.factors(monomial))
+            .any(in_b)
+    }
+
     pub(super) fn times(&mut self, a: Monomial, b: Monomial) -> Monomial {
         let (a, b) = (a.min(b), a.max(b));
         if a == Monomial::ONE {
@@ -88,6 +99,63 @@ impl Monomials {
             });
         self.products.insert((a, b), product);
         product
+    }
+
+    pub(super) fn nonlinear_part(&self, polynomial: &Polynomial) -> Polynomial {
+        let terms = polynomial.terms().iter();
+        Polynomial(
+            terms
+                .filter(|(monomial, _)| self.factors(*monomial).len() > 1)
+                .cloned()
+                .collect(),
+        )
+    }
+
+    /// The largest polynomial whose product with `divisor` has all its nonlinear terms in `dividend`.
+    pub(super) fn divide(&mut self, dividend: &Polynomial, divisor: &Polynomial) -> Polynomial {
+        let Some((lead, scale)) = divisor.terms().last() else {
+            return divisor.clone();
+        };
+        let mut quotient = Vec::new();
+        for (monomial, by) in dividend.terms() {
+            let Some(rest) = self
+                .without(*monomial, *lead)
+                .filter(|_| (by % scale).is_zero())
+            else {
+                continue;
+            };
+            let times = by / scale;
+            let mut others = divisor
+                .terms()
+                .iter()
+                .filter(|(other, _)| *other != Monomial::ONE);
+            if others.all(|(other, c)| {
+                dividend.coefficient(self.times(rest, *other)) == Some(&(c * &times))
+            }) {
+                quotient.push((rest, times));
+            }
+        }
+        quotient.into_iter().collect()
+    }
+
+    /// `monomial / factor`, if that leaves no remainder.
+    pub(super) fn without(&mut self, monomial: Monomial, factor: Monomial) -> Option<Monomial> {
+        let factors = self.factors(monomial);
+        if !self
+            .factors(factor)
+            .iter()
+            .all(|atom| factors.contains(atom))
+        {
+            return None;
+        }
+        let mut rest = factors.to_vec();
+        for atom in self.factors(factor) {
+            rest.remove(rest.iter().position(|other| other == atom)?);
+        }
+        Some(
+            rest.into_iter()
+                .fold(Monomial::ONE, |a, b| self.times(a, b)),
+        )
     }
 
     pub(super) fn multiply(&mut self, a: &Polynomial, b: &Polynomial) -> Polynomial {
@@ -116,6 +184,13 @@ impl Polynomial {
             .iter()
             .map(|(monomial, _)| *monomial)
             .filter(|&m| m != Monomial::ONE)
+    }
+
+    pub(super) fn coefficient(&self, monomial: Monomial) -> Option<&BigInt> {
+        let index = self
+            .0
+            .binary_search_by_key(&monomial, |(monomial, _)| *monomial);
+        index.ok().map(|index| &self.0[index].1)
     }
 
     pub(super) fn is_constant(&self) -> bool {

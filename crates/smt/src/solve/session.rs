@@ -1,34 +1,27 @@
 //! Several queries over the same hypotheses.
 
 use proviso_work::Deadline;
-use rustc_hash::FxHashMap;
 
-use super::guess::guess;
-use super::model::Tables;
 use super::simplify::Query;
-use super::{Answer, GaveUp, Model, Solver, strategy};
+use super::strategy::Search;
+use super::{Answer, GaveUp, Model, Solver};
 use crate::Term;
 
 const REMEMBERED_MODELS: usize = 8;
 
 /// Remembers its models, and its answers for the hypotheses that a goal does not touch.
 pub struct Session {
-    solver: Solver,
-    pub(super) deadline: Deadline,
+    pub(super) search: Search,
     pub(super) hypotheses: Vec<Term>,
     models: Vec<Model>,
-    /// `None` for a part that is unsatisfiable.
-    parts: FxHashMap<Vec<Term>, Option<Model>>,
 }
 
 impl Session {
     pub(super) fn new(solver: Solver, deadline: Deadline) -> Self {
         Self {
-            solver,
-            deadline,
+            search: Search::new(solver, deadline),
             hypotheses: Vec::new(),
             models: Vec::new(),
-            parts: FxHashMap::default(),
         }
     }
 
@@ -37,7 +30,7 @@ impl Session {
     }
 
     pub fn set_deadline(&mut self, deadline: Deadline) {
-        self.deadline = deadline;
+        self.search.deadline = deadline;
     }
 
     /// Decides the hypotheses together with `goals`, which are not kept.
@@ -61,7 +54,7 @@ impl Session {
         }
         let mut kept: Vec<usize> = (0..labelled.len()).collect();
         let mut groups = vec![kept.clone()];
-        while let Some(group) = groups.pop().filter(|_| !self.deadline.expired()) {
+        while let Some(group) = groups.pop().filter(|_| !self.search.deadline.expired()) {
             let rest: Vec<_> = kept
                 .iter()
                 .copied()
@@ -92,41 +85,15 @@ impl Session {
         {
             return Answer::Sat(model.clone());
         }
-        let Some(simplified) = query.simplified() else {
-            return Answer::Unsat;
+        let model = match self.search.decide(&query, levels) {
+            Answer::Sat(model) if holds(&model) => model,
+            Answer::Sat(_) => return GaveUp::Incomplete.into(),
+            answer => return answer,
         };
-        let (mut tables, mut unknown) = (Tables::default(), None);
-        for part in simplified.independent_parts() {
-            match self.decide_part(&part, levels) {
-                Answer::Unsat => return Answer::Unsat,
-                Answer::Sat(model) => tables.merge(&model.tables),
-                answer => unknown = unknown.or(Some(answer)),
-            }
-        }
-        let model = Model::from(tables);
-        if unknown.is_some() || !holds(&model) {
-            return unknown.unwrap_or(GaveUp::Incomplete.into());
-        }
         if self.models.len() == REMEMBERED_MODELS {
             self.models.remove(0);
         }
         self.models.push(model.clone());
         Answer::Sat(model)
-    }
-
-    fn decide_part(&mut self, part: &Query, levels: u32) -> Answer {
-        let mut assertions = part.assertions();
-        assertions.sort_unstable();
-        if let Some(known) = self.parts.get(&assertions) {
-            return known.clone().map_or(Answer::Unsat, Answer::Sat);
-        }
-        let answer = match guess(&assertions) {
-            Some(model) => Answer::Sat(model),
-            None => strategy::decide(&self.solver, part, levels, self.deadline),
-        };
-        if !matches!(answer, Answer::Unknown(_)) {
-            self.parts.insert(assertions, answer.clone().into_model());
-        }
-        answer
     }
 }

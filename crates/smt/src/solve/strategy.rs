@@ -3,84 +3,245 @@
 use std::time::Duration;
 
 use proviso_work::Deadline;
+use rustc_hash::FxHashMap;
 
 use super::attempt::{Attempt, Outcome, Plan};
 use super::encode::Style;
+use super::guess::guess;
+use super::model::Tables;
+use super::products::is_nonlinear;
 use super::simplify::Query;
-use super::{Answer, GaveUp, Solver, Unknown};
+use super::{Answer, GaveUp, Model, Solver, Unknown, split, vectors};
 use crate::{Node, Term};
 
 /// In Z3's units of work. It does a few million a second.
-const FIRST_BUDGET: u64 = 400_000;
+const FIRST_BUDGET: u64 = 600_000;
 /// Z3 does not count all its work, so an attempt is also stopped at this slow a pace.
 const SLOWEST_WORK_PER_SECOND: u64 = 100_000;
 /// A query is given up after Z3 has failed this often.
 const CRASHES: u32 = 2;
+/// How many nested splits on aliasing are made before any attempt.
+const ALIAS_SPLITS: u32 = 5;
+/// A query is given up if every attempt at this level runs out of lemmas.
+const STUCK_LEVEL: u32 = 2;
 
-/// Makes attempts with doubling budgets and new seeds, for at most `levels` rounds.
-pub(super) fn decide(solver: &Solver, query: &Query, levels: u32, deadline: Deadline) -> Answer {
-    let assertions = query.assertions();
-    let is_nonlinear = Term::cone(assertions.iter().copied())
-        .into_iter()
-        .any(is_nonlinear);
-    let (mut hard, mut crashes) = (None, 0);
-    let unknown = |reason, hard| Answer::Unknown(Unknown { reason, hard });
-    for level in 0..levels {
-        let styles: &[_] = match level {
-            0 if !is_nonlinear => &[Style::Linear],
-            1 | 3 | 5 if is_nonlinear => &[Style::Linear, Style::Native, Style::Expanded],
-            _ => &[Style::Linear, Style::Native],
-        };
-        let mut is_stuck = true;
-        for &style in styles {
-            let budget =
-                (FIRST_BUDGET << level.min(20)) / if style == Style::Linear { 1 } else { 2 };
-            let plan = Plan {
-                style,
-                seed: solver.seed.wrapping_mul(1000).wrapping_add(level),
-                budget,
-                pristine: is_nonlinear,
+/// Goes over a query again and again, each level with twice the budget and another seed.
+pub(super) struct Search {
+    solver: Solver,
+    pub(super) deadline: Deadline,
+    /// By their sorted assertions.
+    parts: FxHashMap<Vec<Term>, Progress>,
+    hard: Option<Term>,
+    crashes: u32,
+}
+
+#[derive(Clone)]
+enum Progress {
+    Unsat,
+    Sat(Model),
+    Open { next_level: u32, is_stuck: bool },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Method {
+    Integers(Style),
+    Vectors,
+}
+
+impl Search {
+    pub(super) fn new(solver: Solver, deadline: Deadline) -> Self {
+        Self {
+            solver,
+            deadline,
+            parts: FxHashMap::default(),
+            hard: None,
+            crashes: 0,
+        }
+    }
+
+    pub(super) fn decide(&mut self, query: &Query, levels: u32) -> Answer {
+        (self.hard, self.crashes) = (None, 0);
+        let mut reason = GaveUp::Timeout;
+        for level in 0..levels {
+            reason = match self.query(query, level, ALIAS_SPLITS) {
+                Ok(Progress::Unsat) => return Answer::Unsat,
+                Ok(Progress::Sat(model)) => return Answer::Sat(model),
+                Ok(Progress::Open { is_stuck: true, .. }) if level >= STUCK_LEVEL => {
+                    GaveUp::Incomplete
+                }
+                Ok(Progress::Open { .. }) => continue,
+                Err(reason) => reason,
             };
-            let backstop = deadline.within(Duration::from_secs(budget / SLOWEST_WORK_PER_SECOND));
-            let started = std::time::Instant::now();
-            let outcome =
-                Attempt::new(solver, &assertions, plan, backstop).and_then(|mut attempt| {
-                    let outcome = attempt.run();
-                    hard = attempt.hardest().or(hard);
-                    if std::env::var_os("SOLVER_TRACE").is_some() {
-                        eprintln!(
-                            "  {plan:?} used {} in {:?}",
-                            budget - attempt.budget,
-                            started.elapsed()
+            break;
+        }
+        Answer::Unknown(Unknown {
+            reason,
+            hard: self.hard,
+        })
+    }
+
+    fn query(&mut self, query: &Query, level: u32, splits: u32) -> Result<Progress, GaveUp> {
+        let Some(query) = query.simplified() else {
+            return Ok(Progress::Unsat);
+        };
+        let (mut tables, mut open) = (Tables::default(), None);
+        for part in query.independent_parts() {
+            match self.part(&part, level, splits)? {
+                Progress::Unsat => return Ok(Progress::Unsat),
+                Progress::Sat(model) => tables.merge(&model.tables),
+                progress => open = open.or(Some(progress)),
+            }
+        }
+        Ok(open.unwrap_or_else(|| Progress::Sat(tables.into())))
+    }
+
+    fn part(&mut self, part: &Query, level: u32, splits: u32) -> Result<Progress, GaveUp> {
+        let mut key = part.assertions();
+        key.sort_unstable();
+        let known = self
+            .parts
+            .get(&key)
+            .cloned()
+            .or_else(|| guess(&key).map(Progress::Sat));
+        let progress = match known {
+            Some(Progress::Open { next_level, .. }) if next_level <= level => {
+                self.advance(part, level, splits)?
+            }
+            Some(known) => known,
+            None => self.advance(part, level, splits)?,
+        };
+        self.parts.insert(key, progress.clone());
+        Ok(progress)
+    }
+
+    fn advance(&mut self, part: &Query, level: u32, splits: u32) -> Result<Progress, GaveUp> {
+        if let Some(condition) = split::aliasing(part).filter(|_| splits > 0) {
+            return self.cases(part, condition, level, splits - 1);
+        }
+        let progress = self.attempts(part, level)?;
+        if let (Progress::Open { .. }, Some(below)) = (&progress, level.checked_sub(1))
+            && let Some(condition) = split::merge(part)
+            && let decided @ (Progress::Unsat | Progress::Sat(_)) =
+                self.cases(part, condition, below, splits)?
+        {
+            return Ok(decided);
+        }
+        Ok(progress)
+    }
+
+    fn cases(
+        &mut self,
+        part: &Query,
+        condition: Term,
+        level: u32,
+        splits: u32,
+    ) -> Result<Progress, GaveUp> {
+        let mut progress = Progress::Unsat;
+        for literal in [condition, !condition] {
+            let mut case = part.clone();
+            case.hypotheses.push(literal);
+            match self.query(&case, level, splits)? {
+                Progress::Unsat => {}
+                Progress::Sat(model) => return Ok(Progress::Sat(model)),
+                Progress::Open { is_stuck, .. } => {
+                    let is_stuck = is_stuck
+                        && !matches!(
+                            progress,
+                            Progress::Open {
+                                is_stuck: false,
+                                ..
+                            }
                         );
-                    }
-                    outcome
-                });
-            is_stuck &= matches!(outcome, Ok(Outcome::Stuck));
-            match (outcome, deadline.check()) {
-                (Ok(Outcome::Unsat), _) => return Answer::Unsat,
-                (Ok(Outcome::Sat(model)), _) => return Answer::Sat(model),
-                (_, Err(stop)) => return unknown(stop.into(), hard),
-                (Ok(_) | Err(GaveUp::Timeout), _) => {}
-                (Err(reason), _) => {
-                    crashes += 1;
-                    if crashes > CRASHES {
-                        return unknown(reason, hard);
-                    }
+                    progress = Progress::Open {
+                        next_level: level + 1,
+                        is_stuck,
+                    };
                 }
             }
         }
-        if is_stuck && level >= 2 {
-            return unknown(GaveUp::Incomplete, hard);
-        }
+        Ok(progress)
     }
-    unknown(GaveUp::Timeout, hard)
-}
 
-fn is_nonlinear(term: Term) -> bool {
-    match *term.node() {
-        Node::Mul(..) => true,
-        Node::Div(_, by) | Node::Mod(_, by) | Node::Quot(_, by) => !by.is_int_constant(),
-        _ => false,
+    fn attempts(&mut self, part: &Query, level: u32) -> Result<Progress, GaveUp> {
+        let cone = Term::cone(part.assertions());
+        let is_nonlinear = cone.iter().any(|&term| is_nonlinear(term));
+        let has = |wanted: fn(&Node) -> bool| cone.iter().any(|term| wanted(&term.node()));
+        let has_bit_logic = has(|node| matches!(node, Node::Bitwise(..)));
+        let has_slices = has(|node| matches!(node, Node::Bits { .. })) && !is_nonlinear;
+        let budget = FIRST_BUDGET << level.min(20);
+        let methods = [
+            (Method::Integers(Style::Linear), budget, true),
+            (
+                Method::Integers(Style::Native),
+                budget / 2,
+                is_nonlinear || level > 0,
+            ),
+            (
+                Method::Integers(Style::Expanded),
+                budget / 2,
+                is_nonlinear && level % 2 == 1,
+            ),
+            (
+                Method::Vectors,
+                budget,
+                (has_bit_logic || has_slices) && level > u32::from(is_nonlinear),
+            ),
+        ];
+        let mut is_stuck = true;
+        for (method, budget, _) in methods.into_iter().filter(|(.., applies)| *applies) {
+            let seed = self.solver.seed.wrapping_mul(1000).wrapping_add(level);
+            let started = std::time::Instant::now();
+            let outcome = self.attempt(
+                part,
+                method,
+                Plan {
+                    seed,
+                    budget,
+                    pristine: is_nonlinear,
+                },
+            );
+            if std::env::var_os("SOLVER_TRACE").is_some() {
+                eprintln!(
+                    "  Plan {method:?} level {level} nodes {} in {:?}: {:.5}",
+                    cone.len(),
+                    started.elapsed(),
+                    format!("{outcome:?}").replace("Ok(", "")
+                );
+            }
+            is_stuck &= matches!(outcome, Ok(Outcome::Stuck));
+            match (outcome, self.deadline.check()) {
+                (Ok(Outcome::Unsat), _) => return Ok(Progress::Unsat),
+                (Ok(Outcome::Sat(model)), _) => return Ok(Progress::Sat(model)),
+                (_, Err(stop)) => return Err(stop.into()),
+                (Ok(_) | Err(GaveUp::Timeout), _) => {}
+                (Err(reason), _) if self.crashes == CRASHES => return Err(reason),
+                (Err(_), _) => self.crashes += 1,
+            }
+        }
+        Ok(Progress::Open {
+            next_level: level + 1,
+            is_stuck,
+        })
+    }
+
+    fn attempt(&mut self, part: &Query, method: Method, plan: Plan) -> Result<Outcome, GaveUp> {
+        let backstop = self
+            .deadline
+            .within(Duration::from_secs(plan.budget / SLOWEST_WORK_PER_SECOND));
+        let Method::Integers(style) = method else {
+            return vectors::decide(&self.solver, &part.assertions(), plan, backstop);
+        };
+        if super::knob("SOLVER_TRACE") > 2 && style == Style::Linear {
+            for t in Term::cone(part.assertions()) {
+                if !t.node().children().is_empty() {
+                    eprintln!("  #{} = {t:.1}", t.id());
+                }
+            }
+            eprintln!("  hyps {:.0?}\n  goals {:.0?}", part.hypotheses, part.goals);
+        }
+        let mut attempt = Attempt::new(&self.solver, part, style, plan, backstop)?;
+        let outcome = attempt.run();
+        self.hard = attempt.hardest().or(self.hard);
+        outcome
     }
 }

@@ -1,15 +1,13 @@
 //! A model of the relaxation, in which products, hashes and the like may have the wrong value.
 
-use std::cell::RefCell;
-
 use num_bigint::BigInt;
 use num_traits::{One, Signed};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::encode::{Encoder, truncated};
-use super::model::{Model, Tables};
+use super::model::{Model, Tables, tabulate};
 use super::polynomial::{Monomial, Polynomial};
-use crate::{Evaluator, HASH_SPACING_BITS, Node, Term};
+use crate::{HASH_SPACING_BITS, Node, Term};
 
 /// How deeply nested the hashes may be whose real values are carried over to the inputs.
 const HASH_DEPTH: usize = 5;
@@ -155,29 +153,17 @@ impl Valuation {
         model
     }
 
-    /// The inputs come children first, so an application's arguments are settled before it is.
     fn tabulate(&self, encoder: &Encoder, inputs: &[(Term, BigInt)]) -> Model {
         let quantifiers = encoder
             .quantifiers
             .iter()
             .filter_map(|q| Some((*q, *self.truths.get(q)?)));
-        let tables = RefCell::new(Tables {
-            quantifiers: quantifiers.collect(),
-            ..Tables::default()
-        });
-        let mut evaluator =
-            Evaluator::new(|function, arguments| tables.borrow().apply(function, arguments));
-        for (input, value) in inputs {
-            if let Node::Apply(function, arguments) = &*input.node()
-                && let Some(arguments) = arguments
-                    .iter()
-                    .map(|&a| evaluator.value(a))
-                    .collect::<Option<Vec<_>>>()
-                && tables.borrow().get(function, &arguments).is_none()
-            {
-                tables.borrow_mut().set(function, arguments, value.clone());
-            }
-        }
-        tables.take().into()
+        tabulate(
+            Tables {
+                quantifiers: quantifiers.collect(),
+                ..Tables::default()
+            },
+            inputs,
+        )
     }
 }

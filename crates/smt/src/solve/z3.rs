@@ -190,6 +190,14 @@ impl Z3 {
             "{}{command}(echo \"@\")\n",
             std::mem::take(&mut self.unsent)
         );
+        if let Ok(p) = std::env::var("SOLVER_LOG") {
+            let _ = std::fs::OpenOptions::new()
+                .append(true)
+                .create(true)
+                .open(p)
+                .unwrap()
+                .write_all(request.as_bytes());
+        }
         let mut child = self.child.take().ok_or(GaveUp::Incomplete)?;
         let reply = child.exchange(&request, deadline)?;
         if reply.contains("(error") {
@@ -275,7 +283,11 @@ fn parse_values(reply: &str, names: &[String]) -> Option<Vec<BigInt>> {
             "true" => Some(1.into()),
             "false" => Some(0.into()),
             "-" => words.next()?.parse().ok().map(|value: BigInt| -value),
-            digits => digits.parse().ok(),
+            word => match word.split_at_checked(2) {
+                Some(("#x", digits)) => BigInt::parse_bytes(digits.as_bytes(), 16),
+                Some(("#b", digits)) => BigInt::parse_bytes(digits.as_bytes(), 2),
+                _ => word.parse().ok(),
+            },
         }
     };
     names.iter().map(value).collect()

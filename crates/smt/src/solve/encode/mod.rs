@@ -12,6 +12,7 @@ use num_bigint::BigInt;
 use num_traits::{One, Signed, Zero};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+pub(super) use self::print::connective;
 use super::polynomial::{Monomial, Monomials, Polynomial};
 use crate::number::exact_log2;
 use crate::{Node, Term};

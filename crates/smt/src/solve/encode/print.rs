@@ -45,11 +45,7 @@ impl Encoder {
                 return name;
             }
             _ => {
-                let operator = if let Node::And(_) = *node {
-                    "and"
-                } else {
-                    "ite"
-                };
+                let operator = connective(&node);
                 let parts: Vec<_> = node
                     .children()
                     .into_iter()
@@ -261,6 +257,14 @@ impl Encoder {
             );
             self.assert_text(&format!("(= {gap} (ite (or {is_zero} {exact}) 0 1))"));
         }
+    }
+}
+
+pub(in crate::solve) fn connective(node: &Node) -> &'static str {
+    match node {
+        Node::Not(_) => "not",
+        Node::And(_) => "and",
+        _ => "ite",
     }
 }
 
