@@ -1,9 +1,12 @@
 //! One file per command. Each has its `Args` and a `run` that gives the exit status.
 
 mod kani;
+mod python;
 mod report;
 mod rust_provers;
 mod verus;
+
+use std::time::Duration;
 
 use proviso_verdict::ExitCode;
 
@@ -16,6 +19,8 @@ pub type Result<T = u8> = std::result::Result<T, Box<dyn std::error::Error + Sen
 pub enum Command {
     /// Merge JSON reports and show them
     Report(report::Args),
+    /// Check Python functions against doctests, tests or a reference
+    Python(python::Args),
     /// Install, pin and run the Kani verifier for Rust
     #[command(subcommand)]
     Kani(kani::Command),
@@ -28,6 +33,7 @@ impl Command {
     pub fn run(self, console: &Console) -> Result {
         match self {
             Self::Report(args) => report::run(args, console),
+            Self::Python(args) => python::run(args, console),
             Self::Kani(command) => kani::run(command, console),
             Self::Verus(command) => verus::run(command, console),
         }
@@ -41,4 +47,16 @@ impl Command {
             _ => ExitCode::BadInput as u8,
         }
     }
+}
+
+/// Parses a time limit, which may have a fraction.
+fn seconds(text: &str) -> Result<Duration> {
+    let limit = text
+        .parse()
+        .ok()
+        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    let usable = |limit: &Duration| !limit.is_zero() && limit.as_secs() <= 1_000_000;
+    Ok(limit
+        .filter(usable)
+        .ok_or("give a number of seconds above 0, up to 1000000")?)
 }

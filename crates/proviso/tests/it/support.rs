@@ -30,6 +30,24 @@ pub fn files_under(folder: &Path) -> Vec<PathBuf> {
 /// For a stand-in: appends its name and arguments, each in brackets, to the file `calls`.
 pub const RECORD: &str = r#"{ printf '[%s]' "${0##*/}" "$@"; echo; } >> "$SCRATCH/calls""#;
 
+/// Polls until `ready` holds. The limit only keeps a broken test from hanging.
+#[track_caller]
+pub fn wait_until(mut ready: impl FnMut() -> bool) {
+    for _ in 0..12_000 {
+        if ready() {
+            return;
+        }
+        std::thread::sleep(std::time::Duration::from_millis(10));
+    }
+    panic!("gave up waiting");
+}
+
+/// Whether the process exists and is more than an exit status waiting to be collected.
+pub fn is_running(id: &str) -> bool {
+    let state = Run::of(Command::new("ps").args(["-o", "stat=", "-p", id.trim()])).stdout;
+    !state.trim().is_empty() && !state.trim().starts_with('Z')
+}
+
 pub struct Scratch {
     /// Holds the working folder and, beside it, the cache.
     outer: TempDir,
