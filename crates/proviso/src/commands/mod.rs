@@ -1,6 +1,8 @@
 //! One file per command. Each has its `Args` and a `run` that gives the exit status.
 
+mod doctor;
 mod kani;
+mod prove;
 mod python;
 mod report;
 mod rust_provers;
@@ -17,6 +19,8 @@ pub type Result<T = u8> = std::result::Result<T, Box<dyn std::error::Error + Sen
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// Prove an existing Certora suite
+    Prove(prove::Args),
     /// Merge JSON reports and show them
     Report(report::Args),
     /// Check Python functions against doctests, tests or a reference
@@ -27,11 +31,15 @@ pub enum Command {
     /// Install, pin and run the Verus verifier for Rust
     #[command(subcommand)]
     Verus(verus::Command),
+    /// Check the tools by proving one small rule and refuting another
+    Doctor,
 }
 
 impl Command {
     pub fn run(self, console: &Console) -> Result {
         match self {
+            Self::Prove(args) => prove::run(args, console),
+            Self::Doctor => doctor::run(console),
             Self::Report(args) => report::run(args, console),
             Self::Python(args) => python::run(args, console),
             Self::Kani(command) => kani::run(command, console),

@@ -1,0 +1,151 @@
+//! `proviso prove`: proves existing Certora suites.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use proviso_cvl::matches_pattern;
+use proviso_prover::{Options, Selection, Suite};
+use proviso_smt::Solver;
+use proviso_verdict::{ExitCode, FailedFile, Report, Strictness};
+use proviso_work::{Cache, default_jobs};
+
+use super::{Result, seconds};
+use crate::console::Console;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Certora conf files. Paths in them start from the working folder, as for certoraRun
+    #[arg(required = true, value_name = "CONF")]
+    confs: Vec<PathBuf>,
+    /// Prove only these rules and invariants; * stands for anything
+    #[arg(long, num_args = 1.., value_name = "NAME")]
+    rule: Vec<String>,
+    /// Check parametric rules and invariants only on these methods: a name or a signature
+    #[arg(long, num_args = 1.., value_name = "METHOD")]
+    method: Vec<String>,
+    /// Seconds for one property and method [default: the conf's smt_timeout, or 60]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    timeout: Option<Duration>,
+    /// How many properties to prove at once [default: one per processor]
+    #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    jobs: Option<u16>,
+    /// Ignore cached verdicts; cached compiles are still used
+    #[arg(long)]
+    no_cache: bool,
+    /// Only parse and type-check
+    #[arg(long, conflicts_with_all = ["rule", "method"])]
+    check_only: bool,
+}
+
+pub fn run(args: Args, console: &Console) -> Result {
+    let folder = Path::new(".");
+    proviso_tools::distrust(folder);
+    let mut report = Report::default();
+    let suites = load(&args, folder, &mut report)?;
+    if args.check_only {
+        return checked(&suites, report, console);
+    }
+    let selections = selections(&args, &suites);
+    let units = selections
+        .iter()
+        .map(|(suite, selection)| suite.units(selection));
+    let units = units.collect::<std::result::Result<Vec<_>, _>>()?;
+    let options = Options {
+        timeout: args.timeout,
+        jobs: args.jobs.map_or_else(default_jobs, usize::from),
+        cache: if args.no_cache {
+            Cache::disabled()
+        } else {
+            Cache::open(folder)
+        },
+        ..Options::default()
+    };
+    let solver = Solver::new()?;
+    for ((suite, _), units) in selections.iter().zip(units) {
+        report
+            .results
+            .extend(suite.prove(&units, &options, &solver));
+    }
+    console.finish(report, Strictness::Strict)
+}
+
+/// One bad conf among several does not cost the others their verdicts.
+fn load(args: &Args, folder: &Path, report: &mut Report) -> Result<Vec<Suite>> {
+    let mut suites = Vec::new();
+    for (index, conf) in args.confs.iter().enumerate() {
+        if args.confs[..index].contains(conf) {
+            continue;
+        }
+        match if args.check_only {
+            Suite::check(conf, folder)
+        } else {
+            Suite::load(conf, folder)
+        } {
+            Ok(suite) => {
+                report.merge(Report {
+                    notes: suite.notes().to_vec(),
+                    ..Report::default()
+                });
+                report.add_seconds("compile", suite.compile_seconds);
+                suites.push(suite);
+            }
+            Err(error) if args.confs.len() == 1 => return Err(error.into()),
+            Err(error) => report.failed_files.push(FailedFile {
+                path: conf.display().to_string(),
+                message: error.to_string(),
+            }),
+        }
+    }
+    Ok(suites)
+}
+
+/// A `--rule` has to match in some suite, not in each.
+fn selections<'a>(args: &Args, suites: &'a [Suite]) -> Vec<(&'a Suite, Selection)> {
+    let has = |suite: &Suite, pattern: &str| {
+        suite
+            .properties()
+            .any(|name| matches_pattern(pattern, name))
+    };
+    let anywhere = |pattern: &str| suites.iter().any(|suite| has(suite, pattern));
+    // A pattern that matches nowhere stays in, so that the suite reports it with the nearest name.
+    let selection = |suite| {
+        let rules: Vec<_> = args
+            .rule
+            .iter()
+            .filter(|pattern| has(suite, pattern) || !anywhere(pattern))
+            .cloned()
+            .collect();
+        (args.rule.is_empty() || !rules.is_empty()).then(|| {
+            (
+                suite,
+                Selection {
+                    rules,
+                    methods: args.method.clone(),
+                },
+            )
+        })
+    };
+    suites.iter().filter_map(selection).collect()
+}
+
+fn checked(suites: &[Suite], report: Report, console: &Console) -> Result {
+    for suite in suites {
+        let (name, properties) = (
+            suite.name.as_deref().unwrap_or_default(),
+            suite.properties().count(),
+        );
+        console.say(&format!("{name}: no errors; {properties} to prove"))?;
+    }
+    for note in &report.notes {
+        console.say(&format!("Note: {note}"))?;
+    }
+    for FailedFile { path, message } in &report.failed_files {
+        console.say(&format!("{path}: {message}"))?;
+    }
+    console.json(&report)?;
+    Ok(if report.failed_files.is_empty() {
+        ExitCode::Success
+    } else {
+        ExitCode::BadInput
+    } as u8)
+}
