@@ -98,7 +98,10 @@ impl Checker<'_> {
                 Trigger::Opcode { opcode, words }
             }
         };
-        let body = self.block(&hook.body)?;
+        let body = match trigger {
+ Trigger::Unsupported { .. } => Vec::new(),
+ _ => self.block(&hook.body)?,
+};
         Ok(Hook {
             trigger,
             frame: take(&mut self.body.frame),
@@ -125,11 +128,7 @@ impl Checker<'_> {
             }
             _ => (0, path),
         };
-        for step in path {
-            if let PathStep::Key(param) | PathStep::Index(param) = step {
-                self.declare(param)?;
-            }
-        }
+        
         let found = self.hook_place(contract, transient, path, span)?;
         let raw = path
             .iter()
@@ -218,7 +217,7 @@ impl Checker<'_> {
                     else {
                         return Ok(None);
                     };
-                    let slot = self.local(&param.name).unwrap_or_default();
+                    let slot = self.declare(param)?;
                     let (step, key, inner) = match (&layout[container].kind, step) {
                         (StorageKind::Mapping { key, value }, PathStep::Key(_)) => {
                             (Step::Key(slot), Ty::of_stored(layout, *key), value)

@@ -98,7 +98,9 @@ impl Run<'_> {
             .decide(message.data.length().lt(Term::from(4)))
             .is_true();
         let is_short = engine.choose(&state, "short calldata", is_short.into()) == 1;
-        let resolved = account.filter(|_| selector.is_some() || is_short);
+        // As in Certora, a linked contract that lacks the method does not resolve the call. It may be a
+// partial mock, and a revert there would quietly drop every execution that makes the call.
+let resolved = account.filter(|account| (selector.is_some() || is_short) && scene.answers(*account, selector));
         if let Some(entry) = self.entry_for(engine, account, selector, resolved.is_some()) {
             return self.summarise(engine, state, message, entry, selector);
         }

@@ -161,12 +161,13 @@ impl Exec<'_, '_> {
                 method.signature
             ));
         }
-        let args = self.arguments(method, args)?;
+        let calldata = if let [Value::Calldata(number)] = args[..] { Some(number) } else { None };
+let args = self.arguments(method, args)?;
         let (inputs, outputs) = (
             self.abi_types(&method.input_types())?,
             self.abi_types(&method.outputs)?,
         );
-        let data = match args.first() {
+        let mut data = match args.first() {
             Some(abi::Value::Bytes(data)) if method.is_fallback() => {
                 self.unmatched_calldata(method.contract, data)?
             }
@@ -177,8 +178,12 @@ impl Exec<'_, '_> {
                 &args,
             ),
         };
-        let message = Message {
-            data,
+        // A caller may send more than the arguments, as a forwarder of meta-transactions does.
+if let Some(number) = calldata.filter(|_| !method.is_fallback() && suite.scene.reads_raw_calldata())
+ && let abi::Value::Bytes(extra) = self.shared(&format!("end of calldata {number}"), &Ty::Bytes)? {
+ data.append(&extra);
+}
+let message = Message { data,
             ..message(env, self.address(method.contract))
         };
         let selector = (!method.is_fallback()).then_some(method.selector);

@@ -281,7 +281,7 @@ impl Exec<'_, '_> {
                 let called = self.call_method(
                     method,
                     &env,
-                    arguments.into_iter().map(Value::Data).collect(),
+                    vec![Value::Calldata(0)],
                 );
                 self.run.strong = None;
                 called?;

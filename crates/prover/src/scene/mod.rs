@@ -7,11 +7,11 @@ mod types;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use proviso_cvl::{Conf, ConfFile, Deployed, Method, Ty};
 use proviso_evm::{AccountId, Program};
-use proviso_project::{Build, Contract};
+use proviso_project::{Build, Contract, ContractKind};
 use proviso_work::KeyBuilder;
 
 use crate::{Error, unknown_name};
@@ -31,6 +31,7 @@ pub struct Scene {
     pub(crate) links: Vec<Link>,
     /// The contract whose code answers a selector for another, by `contract_extensions`.
     extensions: BTreeMap<(usize, u32), usize>,
+reads_raw_calldata: OnceLock<bool>
 }
 
 impl Scene {
@@ -96,7 +97,7 @@ impl Scene {
             deployed,
             programs,
             links: Vec::new(),
-            extensions: BTreeMap::new(),
+            extensions: BTreeMap::new(), reads_raw_calldata: OnceLock::new()
         };
         scene.links = scene.resolve_links()?;
         scene.add_extensions()?;
@@ -155,7 +156,19 @@ impl Scene {
             .map(AccountId)
     }
 
-    pub(crate) fn is_extension(&self, contract: usize) -> bool {
+    /// Whether an account has code for a call. A library's ABI does not list all its functions.
+pub(crate) fn answers(&self, account: AccountId, selector: Option<u32>) -> bool {
+ self.deployed.get(account.0).is_none_or(|deployed| {
+  deployed.contract.kind == ContractKind::Library || deployed.has_fallback() || deployed.methods.iter().any(|method| Some(method.selector) == selector)
+ })
+}
+
+/// Whether some code can look at calldata beyond the arguments.
+pub(crate) fn reads_raw_calldata(&self) -> bool {
+ *self.reads_raw_calldata.get_or_init(|| self.builds.iter().any(|build| types::uses_msg_data(build.ast())))
+}
+
+pub(crate) fn is_extension(&self, contract: usize) -> bool {
         self.extensions
             .values()
             .any(|extension| *extension == contract)

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use proviso_cvl::{EnumType, StructType, Ty};
 use proviso_project::Build;
-use proviso_project::ast::{Ast, Node, NodeId, Type, UserKind, UserType};
+use proviso_project::ast::{Ast, Node, NodeId, Type, UserKind, UserType, Visibility};
 
 /// Every contract, library or interface of that name.
 pub(super) fn definitions<'a>(
@@ -22,6 +22,17 @@ pub(super) fn user_type(builds: &[Arc<Build>], contract: &str, name: &str) -> Op
         let found = definition.visible_types().remove(name)?;
         Some(defined(definition.ast(), &found, &mut Vec::new()))
     })
+}
+
+/// Whether `msg.data` occurs in a function that is an entry point or that something names.
+pub(super) fn uses_msg_data(ast: &Ast) -> bool {
+ let mentioning = |word: &str| ast.sources().filter(|source| source.text.contains(word)).filter_map(|source| ast.unit(&source.name)).collect::<Vec<_>>();
+ let is_called = |function: Node| {
+  let names_it = |node: Node| node.declaration().is_some_and(|declared| declared.id() == function.id());
+  matches!(function.visibility(), Visibility::External | Visibility::Public) || mentioning(function.name()).into_iter().flat_map(Node::descendants).any(names_it)
+ };
+ let uses = mentioning("msg.data").into_iter().flat_map(Node::descendants);
+ uses.filter(|node| node.is("MemberAccess") && node.text() == "msg.data").any(|node| node.enclosing("FunctionDefinition").is_none_or(is_called))
 }
 
 pub(super) fn cvl_type(ast: &Ast, ty: &Type) -> Ty {
