@@ -83,7 +83,9 @@ impl Value {
                 Value::Array(Array::new(
                     condition.ite(a.length, b.length),
                     move |facts, index| {
-                        Value::choose(condition, &a.item(facts, index), &b.item(facts, index))
+                        // What is learned in reading one arm need not hold for the other.
+                        let [a, b] = [&a, &b].map(|arm| arm.item(&mut facts.clone(), index));
+                        Value::choose(condition, &a, &b)
                     },
                 ))
             }

@@ -143,12 +143,8 @@ impl Buffer {
 
     /// Reads a big-endian value of at most 32 bytes.
     pub(crate) fn read(&self, facts: &mut Facts, at: Term, size: usize) -> Term {
-        let mut reader = Reader {
-            facts,
-            merges: FxHashMap::default(),
-            distances: FxHashMap::default(),
-        };
-        let (value, range) = reader.read(self, Address::of(at), size as i64);
+        let mut reader = Reader::new(facts);
+        let (value, range) = reader.search(self, Address::of(at), size as i64);
         if let Some(range) = range {
             facts.note(value, &range);
         }
@@ -183,16 +179,35 @@ const FAR: i64 = 1 << 60;
 
 struct Reader<'a> {
     facts: &'a mut Facts,
-    merges: FxHashMap<(*const Piece, Address, i64), Reading>,
+    readings: FxHashMap<(Option<*const Piece>, Address, i64), Reading>,
     distances: FxHashMap<(Term, Term), Span>,
 }
 
-impl Reader<'_> {
+impl<'a> Reader<'a> {
+    fn new(facts: &'a mut Facts) -> Self {
+        Self {
+            facts,
+            readings: FxHashMap::default(),
+            distances: FxHashMap::default(),
+        }
+    }
+
     fn value(&mut self, buffer: &Buffer, at: Address, size: i64) -> Term {
         self.read(buffer, at, size).0
     }
 
-    fn read(&mut self, mut buffer: &Buffer, at: Address, size: i64) -> Reading {
+    /// Merges and copies lead to one older buffer in many ways, so each reading is kept.
+    fn read(&mut self, buffer: &Buffer, at: Address, size: i64) -> Reading {
+        let key = (buffer.0.as_ref().map(Rc::as_ptr), at, size);
+        if !self.readings.contains_key(&key) {
+            let reading = self.search(buffer, at, size);
+            self.readings.insert(key, reading);
+        }
+        self.readings[&key].clone()
+    }
+
+    fn search(&mut self, newest: &Buffer, at: Address, size: i64) -> Reading {
+        let mut buffer = newest;
         let value = loop {
             let Some(piece) = &buffer.0 else {
                 break Term::from(0);
@@ -203,14 +218,10 @@ impl Reader<'_> {
                 Piece::Bytes(table) => {
                     break self.bytewise(size, |reader, i| table(reader.facts, at.plus(i).term()));
                 }
-                Piece::Merge { join, arms } => {
-                    let key = (Rc::as_ptr(piece), at, size);
-                    if !self.merges.contains_key(&key) {
-                        let reading = self.merged(join, arms, at, size);
-                        self.merges.insert(key, reading);
-                    }
-                    return self.merges[&key].clone();
+                Piece::Merge { join, arms } if std::ptr::eq(buffer, newest) => {
+                    return self.merged(join, arms, at, size);
                 }
+                Piece::Merge { .. } => return self.read(buffer, at, size),
                 Piece::Write {
                     at: start,
                     size: written,
@@ -399,11 +410,7 @@ impl Reader<'_> {
                 if case == 0 || case == last {
                     return old;
                 }
-                let mut reader = Reader {
-                    facts,
-                    merges: FxHashMap::default(),
-                    distances: FxHashMap::default(),
-                };
+                let mut reader = Reader::new(facts);
                 let inner =
                     |reader: &mut Reader, from, count| reader.slice(value, written, from, count);
                 reader.overlay(
@@ -475,6 +482,8 @@ impl Reader<'_> {
     }
 
     fn words(&mut self, table: &Table, at: Address, size: i64) -> Term {
+        // The table may belong to one arm of a merge, so what it learns must not outlive the read.
+        let table = |facts: &mut Facts, index| table(&mut facts.clone(), index);
         let (index, rest) = divide(at.term(), 32);
         self.facts.per_value(rest, 31, |facts, skip| {
             let (skip, first) = (8 * skip as u32, table(facts, index));

@@ -23,7 +23,9 @@ use crate::{Data, Engine, Exit, GapKind, Host, Outcome, State};
 
 const SPEC: SpecId = SpecId::OSAKA;
 /// Far more than a block allows. The proof ignores gas, so running out is a gap and not a revert.
-const GAS_LIMIT: u64 = 2_000_000_000;
+const GAS_LIMIT: u64 = 300_000_000;
+/// What an instruction that leaves the frame is charged: about that of a cold storage read.
+const OUTSIDE_GAS: u64 = 2000;
 
 struct Frame<'a> {
     engine: &'a mut Engine,
@@ -154,7 +156,7 @@ impl Frame<'_> {
     }
 
     fn leave_frame(&mut self, opcode: u8) -> Result<(), Stop> {
-        if (self.engine.settings.should_stop)() {
+        if !self.revm.gas.record_regular_cost(OUTSIDE_GAS) || (self.engine.settings.should_stop)() {
             return Err(Stop::Unsupported(
                 "a replay that outlasts its budget".into(),
             ));

@@ -14,6 +14,12 @@ pub trait Host {
         false
     }
 
+    /// Whether [`Self::instruction`] needs every `SLOAD` and `SSTORE`. If not, a loop that copies a
+    /// string can be run in one step, whatever its length.
+    fn watches_instructions(&self) -> bool {
+        true
+    }
+
     /// After a variable is read. Of a packed slot, only the fields that the code uses count.
     fn load(&mut self, _engine: &mut Engine, _state: &mut State, _access: &Access) {}
 
@@ -39,5 +45,9 @@ pub struct PlainHost;
 impl Host for PlainHost {
     fn call(&mut self, engine: &mut Engine, state: State, message: &Message) -> Outcome {
         engine.call_by_default(self, state, message)
+    }
+
+    fn watches_instructions(&self) -> bool {
+        false
     }
 }

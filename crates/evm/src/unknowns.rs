@@ -23,7 +23,11 @@ impl Valuation {
     }
 
     pub(crate) fn apply(&self, function: &Function, arguments: &[Term]) -> Term {
-        let answer = self.0.as_ref().and_then(|model| {
+        let model = self
+            .0
+            .as_ref()
+            .filter(|_| function.range().as_point().is_none());
+        let answer = model.and_then(|model| {
             let values: Option<Vec<_>> =
                 arguments.iter().map(|argument| argument.as_int()).collect();
             Some(Term::int(model(function, &values?)))

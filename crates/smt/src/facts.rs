@@ -18,6 +18,8 @@ use crate::{Interval, Linear, Node, Term};
 const RANGE_DEPTH: u32 = 10;
 /// A condition over at most this many atoms is split into cases, to find what they all imply.
 const CASE_ATOMS: usize = 7;
+/// A bound on a sum of at most this many terms is carried to each of them.
+const NARROWED_PARTS: usize = 3;
 
 #[derive(Default)]
 pub struct Facts {
@@ -316,6 +318,29 @@ impl Facts {
             Node::And(parts) if holds => parts.iter().all(|&part| self.set(part, true)),
             _ => true,
         };
+        *self.memo.get_mut() = Memo::default();
+        possible && self.narrow_parts(condition)
+    }
+
+    /// Carries what was learned about a short sum to its terms: `i < n` bounds `i` as `n` is bounded.
+    fn narrow_parts(&mut self, comparison: Term) -> bool {
+        let (Node::Le(key, _) | Node::Eq(key, _)) = *comparison.node() else {
+            return true;
+        };
+        let Node::Sum(ref sum) = *key.node() else {
+            return true;
+        };
+        let whole = self.range(key);
+        let possible = sum.terms.len() > NARROWED_PARTS
+            || sum.terms.iter().all(|(part, factor)| {
+                let others = sum.terms.iter().filter(|(other, _)| other != part);
+                let range = others
+                    .fold(Interval::clone(&whole), |range, (other, by)| {
+                        range.plus_scaled(&self.range(*other), &-by)
+                    })
+                    .solve(factor, &BigInt::zero());
+                self.range(*part).is_within(&range) || self.narrow(*part, &range)
+            });
         *self.memo.get_mut() = Memo::default();
         possible
     }

@@ -9,6 +9,7 @@ use proviso_smt::{Facts, Function, Interval, Term};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::AccountId;
+use crate::buffer::Table;
 use crate::unknowns::Valuation;
 
 /// One table, with a name that is unique in the world. It is also the table's initial contents.
@@ -44,6 +45,14 @@ enum Entry {
         cell: Cell,
         keys: Vec<Term>,
         value: Term,
+        earlier: Log,
+    },
+    /// `count` entries whose last keys rise by one from the given keys.
+    Run {
+        cell: Cell,
+        keys: Vec<Term>,
+        count: Term,
+        values: Table,
         earlier: Log,
     },
     /// Of one table, or else of all.
@@ -126,6 +135,27 @@ impl World {
         );
     }
 
+    pub(crate) fn write_run(
+        &mut self,
+        scope: Scope,
+        cell: &Cell,
+        keys: &[Term],
+        count: Term,
+        values: Table,
+    ) {
+        let (cell, keys, earlier) = (cell.clone(), keys.to_vec(), self.log(scope));
+        self.logs.insert(
+            scope,
+            Rc::new(Entry::Run {
+                cell,
+                keys,
+                count,
+                values,
+                earlier,
+            }),
+        );
+    }
+
     pub(crate) fn reset(&mut self, scope: Scope, cell: Option<&Cell>, origin: Origin) {
         let earlier = cell.and_then(|_| self.log(scope));
         self.logs.insert(
@@ -192,7 +222,9 @@ impl World {
             {
                 None => {}
                 Some(Entry::Merge { arms, .. }) => pending.extend(arms.iter().map(Option::as_ref)),
-                Some(Entry::Reset { earlier, .. }) => pending.push(earlier.as_ref()),
+                Some(Entry::Reset { earlier, .. } | Entry::Run { earlier, .. }) => {
+                    pending.push(earlier.as_ref())
+                }
                 Some(Entry::Write {
                     cell,
                     keys,
@@ -209,15 +241,47 @@ impl World {
         entries
     }
 
-    /// An unknown that stands for all that was never written in the scope: it is sure to be equal in
-    /// two worlds only if no havoc or clearing of the whole scope lies between them.
-    pub(crate) fn remainder(&self, facts: &Facts, scope: Scope) -> Term {
-        self.read(
-            facts,
-            scope,
-            &Cell::new(format!("rest of {scope:?}"), Interval::unsigned(256)),
-            &[],
-        )
+    /// Stands for all of a scope that [`Self::written`] does not list. It is sure to be equal in two
+    /// worlds only if they went through the same havocs, clearings and bulk writes.
+    pub(crate) fn remainder(&self, scope: Scope) -> Term {
+        self.remainder_of(&self.log(scope), &mut FxHashMap::default())
+    }
+
+    fn remainder_of(&self, log: &Log, merges: &mut FxHashMap<*const Entry, Term>) -> Term {
+        let mut after = |name: String, earlier: &Log| {
+            let step = Cell::new(format!("rest after {name}"), Interval::unsigned(256));
+            self.valuation
+                .apply(&step, &[self.remainder_of(earlier, merges)])
+        };
+        let Some(entry) = log else {
+            return Term::from(0);
+        };
+        match &**entry {
+            Entry::Write { earlier, .. } => self.remainder_of(earlier, merges),
+            Entry::Run { earlier, .. } => after(format!("{:p}", Rc::as_ptr(entry)), earlier),
+            Entry::Reset {
+                cell,
+                origin,
+                earlier,
+            } => {
+                let origin = match origin {
+                    Origin::Unknown { epoch } => format!("havoc {epoch}"),
+                    Origin::Constant(value) => value.id().to_string(),
+                };
+                after(
+                    format!("{origin} of {}", cell.as_ref().map_or("all", Cell::name)),
+                    earlier,
+                )
+            }
+            Entry::Merge { selector, arms } => {
+                merges.get(&Rc::as_ptr(entry)).copied().unwrap_or_else(|| {
+                    let [a, b] = arms.each_ref().map(|arm| self.remainder_of(arm, merges));
+                    *merges
+                        .entry(Rc::as_ptr(entry))
+                        .or_insert(selector.ite(a, b))
+                })
+            }
+        }
     }
 }
 
@@ -250,6 +314,27 @@ impl Reader<'_> {
                             Some(true) => break *value,
                             Some(false) => {}
                             None => aliases.push((same, *value)),
+                        }
+                    }
+                    log = earlier;
+                }
+                Entry::Run {
+                    cell,
+                    keys,
+                    count,
+                    values,
+                    earlier,
+                } => {
+                    if cell == self.cell
+                        && let Some((first, outer)) = keys.split_last()
+                    {
+                        let index = self.keys[outer.len()] - *first;
+                        let pairs = outer.iter().zip(self.keys).map(|(&a, &b)| a.equals(b));
+                        let inside = self.facts.decide(Term::all(
+                            pairs.chain([Term::from(0).le(index), index.lt(*count)]),
+                        ));
+                        if !inside.is_false() {
+                            aliases.push((inside, values(&mut self.facts.clone(), index)));
                         }
                     }
                     log = earlier;

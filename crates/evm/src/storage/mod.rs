@@ -346,7 +346,7 @@ impl Engine {
     /// Whether a scope holds the same in two worlds on this state's path.
     pub fn same_contents(&mut self, state: &mut State, scope: Scope, a: &World, b: &World) -> Term {
         let facts = &mut state.facts;
-        let mut same = vec![a.remainder(facts, scope).equals(b.remainder(facts, scope))];
+        let mut same = vec![a.remainder(scope).equals(b.remainder(scope))];
         for (cell, keys) in [a, b].iter().flat_map(|world| world.written(scope)) {
             let is_word =
                 self.is_replay() && matches!(scope, Scope::Storage(_) | Scope::Transient(_));

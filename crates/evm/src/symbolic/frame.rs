@@ -20,6 +20,8 @@ pub(super) struct Frame {
     pub(super) wide_products: WideProducts,
     /// The loops around the current node, outermost first.
     pub(super) loops: Vec<Pass>,
+    /// Whether a copy loop was run in one step, so that its next test is sure to leave it.
+    pub(super) leaves_loop: bool,
     /// Whether the latest comparison had an operand that was not constant.
     pub(super) compared_unknowns: bool,
     /// Where calls failed. Such a path usually reverts soon, so it is not worth merging.
@@ -49,6 +51,7 @@ impl Frame {
             return_data: Data::default(),
             wide_products: WideProducts::default(),
             loops: Vec::new(),
+            leaves_loop: false,
             compared_unknowns: false,
             failed_calls: Vec::new(),
             restarts: 0,
@@ -65,7 +68,7 @@ impl Frame {
 
     /// Merges the paths that wait at one node. Declining to merge is always sound.
     pub(super) fn merge_all(frames: Vec<Frame>) -> Vec<Frame> {
-        if frames.len() == 1 {
+        if frames.len() == 1 || frames.iter().any(|frame| frame.leaves_loop) {
             return frames;
         }
         let mut groups: Vec<(Term, Frame)> = Vec::new();

@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use proviso_smt::{BitOp, Facts, Interval, Term, power_of_two};
+use proviso_smt::{BitOp, Facts, Interval, Term, WideProducts, power_of_two};
 use revm::bytecode::opcode::*;
 
 use super::frame::Frame;
@@ -135,7 +135,15 @@ impl Run<'_> {
         opcode: u8,
         operands: &[Term],
     ) -> Result<ControlFlow<Ending, Option<Term>>, Stop> {
-        if let Some(result) = compute(frame, opcode, operands) {
+        if let LT..=EQ = opcode {
+            frame.compared_unknowns = !operands.iter().all(|operand| operand.is_int_constant());
+        }
+        if let Some(result) = compute(
+            &mut frame.state.facts,
+            &mut frame.wide_products,
+            opcode,
+            operands,
+        ) {
             return Ok(ControlFlow::Continue(Some(result)));
         }
         let context = self.context;
@@ -280,7 +288,7 @@ impl Run<'_> {
     }
 
     /// An address and a length, after halting the executions where they are impossibly large.
-    fn area(&mut self, frame: &mut Frame, area: [Term; 2]) -> [Term; 2] {
+    pub(super) fn area(&mut self, frame: &mut Frame, area: [Term; 2]) -> [Term; 2] {
         let facts = &mut frame.state.facts;
         let [at, length] = area.map(|term| {
             let term = facts.unpacked(term);
@@ -379,11 +387,12 @@ fn remember_scratch_hash(frame: &mut Frame, slot: Term) {
 }
 
 /// Instructions that only compute a word from words.
-fn compute(frame: &mut Frame, opcode: u8, operands: &[Term]) -> Option<Term> {
-    let facts = &mut frame.state.facts;
-    if let LT..=EQ = opcode {
-        frame.compared_unknowns = !operands.iter().all(|operand| operand.is_int_constant());
-    }
+pub(super) fn compute(
+    facts: &mut Facts,
+    wide: &mut WideProducts,
+    opcode: u8,
+    operands: &[Term],
+) -> Option<Term> {
     let result = match (opcode, operands) {
         (ADD, &[a, b]) => facts.add(a, b),
         (SUB, &[a, b]) => facts.sub(a, b),
@@ -394,7 +403,7 @@ fn compute(frame: &mut Frame, opcode: u8, operands: &[Term]) -> Option<Term> {
         (SMOD, &[a, b]) => facts.signed_rem(a, b),
         (ADDMOD, &[a, b, modulus]) => facts.add_mod(a, b, modulus),
         (MULMOD, &[a, b, modulus]) => {
-            frame.wide_products.observe(facts, a, b, modulus);
+            wide.observe(facts, a, b, modulus);
             facts.mul_mod(a, b, modulus)
         }
         (EXP, &[a, b]) => facts.exp(a, b),
@@ -413,6 +422,6 @@ fn compute(frame: &mut Frame, opcode: u8, operands: &[Term]) -> Option<Term> {
         (SAR, &[a, b]) => facts.shift_right_signed(a, b),
         _ => return None,
     };
-    let wide = matches!(opcode, SUB | MUL).then(|| frame.wide_products.recognise(facts, result));
-    Some(wide.flatten().unwrap_or(result))
+    let meaning = matches!(opcode, SUB | MUL).then(|| wide.recognise(facts, result));
+    Some(meaning.flatten().unwrap_or(result))
 }

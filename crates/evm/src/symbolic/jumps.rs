@@ -86,6 +86,14 @@ impl Run<'_> {
         });
         let may_succeed =
             [0, 1].map(|side| nodes[side].map_or(targets[side].is_some(), |node| node.may_succeed));
+        if frame.leaves_loop {
+            frame.leaves_loop = false;
+            let header = frame.loops.last().map(|pass| pass.header);
+            let stays = nodes[0]
+                .zip(header)
+                .is_some_and(|(node, header)| node.loops.contains(&header));
+            return self.jump(region, frame, targets[usize::from(stays)]);
+        }
         let cut = self.side_past_bound(&mut frame, condition, nodes);
         let frames = match condition.as_bool() {
             Some(true) => [Some(frame), None],

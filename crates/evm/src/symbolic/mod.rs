@@ -3,6 +3,7 @@
 //! Paths wait at the nodes of the flow graph and run in its order, so those that meet are merged.
 //! No solver is asked: a branch is dropped only when the facts rule it out.
 
+mod copy_loops;
 mod frame;
 mod instructions;
 mod jumps;
@@ -118,7 +119,7 @@ impl Run<'_> {
             region.node = position[position.len() - 1];
             let pc = region.flow.nodes[region.node].pc;
             self.engine.position = self.context.position(pc);
-            for frame in Frame::merge_all(frames) {
+            for mut frame in Frame::merge_all(frames) {
                 if (self.engine.settings.should_stop)() {
                     self.engine.gap(
                         &frame.state,
@@ -128,6 +129,13 @@ impl Run<'_> {
                 } else if region.flow.nodes[region.node].is_open {
                     self.recurse(frame, pc);
                 } else {
+                    if frame
+                        .loops
+                        .last()
+                        .is_some_and(|pass| pass.header == region.node && pass.iteration == 0)
+                    {
+                        self.skip_copy_loop(&region, &mut frame);
+                    }
                     region.running.push((frame, pc));
                 }
             }

@@ -19,6 +19,11 @@ use proviso_smt::{BigInt, Evaluator, Function, Interval, Term, from_word, to_wor
 const DEPLOYER: Address = Address::repeat_byte(0xde);
 const TIME: u64 = 1_000_000;
 
+/// Set `PROVISO_TEST_EFFORT` to try that many times more seeds.
+pub fn seeds(usual: u64) -> u64 {
+    usual * std::env::var("PROVISO_TEST_EFFORT").map_or(1, |times| times.parse().unwrap())
+}
+
 #[derive(Clone)]
 pub struct Call {
     pub selector: [u8; 4],
@@ -122,6 +127,10 @@ impl Inputs {
                 (name, ..) if name.contains("length") => {
                     BigInt::from([0u8, 1, 2, 2, 3, 3, 31, 32, 33, 70][rng.usize(..10)])
                 }
+                // These may be the lengths of stored strings.
+                (name, 256, _) if name.starts_with("C.") && arguments.is_empty() => {
+                    BigInt::from(rng.u8(..))
+                }
                 (_, 160, 0..=3) => from_word(DEPLOYER.into_word().into()),
                 (_, 160, 4..) => BigInt::from(0x1000 + rng.u16(..2)),
                 (_, _, 0..=3) => BigInt::from(rng.u8(..5)).min(high.clone()),
@@ -194,6 +203,7 @@ pub fn compare(
                 let model = inputs.clone();
                 let mut replay = engine.replay(move |function, at| model.get(function, at));
                 let replayed = drive(&mut replay, calls, start, Reverts::Keep);
+                assert_eq!(replayed.len(), calls.len(), "{:?}", replay.gaps);
                 let (mut machine, mut chain) = (Machine::default(), Chain::default());
                 chain.time = TIME;
                 let creation = Transaction {

@@ -8,7 +8,7 @@ use proviso_evm::abi::DynSolType;
 use proviso_evm::opcode::*;
 use proviso_project::{Bytecode, Contract};
 
-use crate::compare::{Call, Start, Tally, compare};
+use crate::compare::{Call, Start, Tally, compare, seeds};
 
 const VARIABLES: usize = 3;
 const OUTER: [u8; 4] = [0, 0, 0, 1];
@@ -341,7 +341,6 @@ fn contract(seed: u64) -> Arc<Contract> {
 
 #[test]
 fn generated_programs_agree_with_revm() {
-    let seeds = std::env::var("PROVISO_TEST_SEEDS").map_or(120, |seeds| seeds.parse().unwrap());
     let call = Call {
         selector: OUTER,
         types: vec![
@@ -351,7 +350,7 @@ fn generated_programs_agree_with_revm() {
         ],
     };
     let mut tally = Tally::default();
-    for seed in 0..seeds {
+    for seed in 0..seeds(400) {
         let t = std::time::Instant::now();
         let (start, calls) = if seed % 4 == 3 {
             (Start::Arbitrary, 1)

@@ -1,4 +1,5 @@
 //! The executor against revm.
 
 mod compare;
+mod compiled;
 mod generated;

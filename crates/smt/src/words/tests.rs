@@ -264,8 +264,8 @@ impl Path {
 
 #[test]
 fn rewrites_agree_with_256_bit_evaluation() {
-    let seeds = std::env::var("PROVISO_TEST_SEEDS").map_or(1500, |seeds| seeds.parse().unwrap());
-    for seed in 0..seeds {
+    let effort = std::env::var("PROVISO_TEST_EFFORT").map_or(1, |times| times.parse().unwrap());
+    for seed in 0..3000 * effort {
         scope(|| {
             let mut rng = Rng::with_seed(seed);
             let mut path = Path::new(&mut rng, &[256, 8, 1, 160, 128, 256]);

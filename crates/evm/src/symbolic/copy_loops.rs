@@ -1,0 +1,319 @@
+//! Loops that only copy or fill words, run in one step however long they are.
+//!
+//! One iteration is traced on a stack of placeholders. If every slot moves by a constant, and the
+//! only effect is one write that moves a word at a time, then `n` iterations are one copy.
+
+use std::rc::Rc;
+
+use proviso_smt::{BigInt, Facts, Interval, Linear, Term, power_of_two};
+use revm::bytecode::opcode::*;
+use rustc_hash::FxHashMap;
+
+use super::frame::Frame;
+use super::instructions::compute;
+use super::{Region, Run};
+use crate::Scope;
+use crate::buffer::{Buffer, Table};
+use crate::storage::{Slot, Step};
+
+const MOST_INSTRUCTIONS: usize = 300;
+
+/// A value in the first iteration, and what each iteration adds to it.
+#[derive(Clone)]
+struct Moving {
+    first: Term,
+    step: BigInt,
+}
+
+/// What one iteration does, in terms of the placeholders.
+#[derive(Default)]
+struct Trace {
+    stack: Vec<Term>,
+    /// The loop goes on while the first is less than the second. Equal will do if the flag is set.
+    test: Option<(Term, Term, bool)>,
+    /// The instruction and its address.
+    load: Option<(u8, Term)>,
+    /// The instruction, its address and the value.
+    store: Option<(u8, Term, Term)>,
+}
+
+fn placeholder(name: &str, width: u32) -> Term {
+    Term::variable(format!("loop {name}"), Interval::unsigned(width))
+}
+
+impl Run<'_> {
+    /// At a loop's header, runs all the iterations that come back to it, if the loop is a copy.
+    pub(super) fn skip_copy_loop(&mut self, region: &Region, frame: &mut Frame) -> Option<()> {
+        let slots: Vec<Term> = (0..frame.stack.len())
+            .map(|i| placeholder(&i.to_string(), 256))
+            .collect();
+        let trace = self.trace(region, frame, &slots)?;
+        let mut moving = FxHashMap::default();
+        for ((&slot, &next), &first) in slots.iter().zip(&trace.stack).zip(&frame.stack) {
+            let step = Facts::default().congruent(next - slot, 256).as_int()?;
+            let first = frame.state.facts.refresh(first);
+            moving.insert(
+                slot,
+                Moving {
+                    first: frame.state.facts.unpacked(first),
+                    step,
+                },
+            );
+        }
+        let facts = &mut frame.state.facts;
+        let mut follow = |term: Term| {
+            let sum = Linear::of(Facts::default().congruent(term, 256));
+            let (mut first, mut step) = (Term::int(sum.constant), BigInt::ZERO);
+            for (slot, factor) in &sum.terms {
+                first = first.plus_scaled(moving.get(slot)?.first, factor);
+                step += &moving[slot].step * factor;
+            }
+            Some(Moving {
+                first: facts.wrap(first),
+                step,
+            })
+        };
+        let ((counter, limit, or_equal), (store, to, value)) = (trace.test?, trace.store?);
+        let (counter, limit, to) = (follow(counter)?, follow(limit)?, follow(to)?);
+        let source = match trace.load.filter(|_| value == placeholder("load", 256)) {
+            Some((load, from)) => Some((load, follow(from)?)),
+            None if value.is_int_constant() => None,
+            None => return None,
+        };
+        let count = iterations(facts, &counter, &limit, or_equal)
+            .filter(|count| !count.is_int_constant())?;
+        let stride = |opcode| {
+            BigInt::from(if matches!(opcode, SLOAD | SSTORE) {
+                1
+            } else {
+                32
+            })
+        };
+        let uses_storage = store == SSTORE || trace.load.is_some_and(|(load, _)| load == SLOAD);
+        if to.step != stride(store)
+            || source
+                .as_ref()
+                .is_some_and(|(load, from)| from.step != stride(*load))
+            || uses_storage && self.host.watches_instructions()
+            || trace
+                .load
+                .is_some_and(|(load, _)| source.is_none() && load != SLOAD)
+        {
+            return None;
+        }
+        let source = source.map(|(load, from)| (load, from.first));
+        self.copy_words(frame, count, (store, to.first), source, value)?;
+        for (slot, word) in slots.iter().zip(&mut frame.stack) {
+            if moving[slot].step != BigInt::ZERO {
+                *word = frame
+                    .state
+                    .facts
+                    .wrap(moving[slot].first.plus_scaled(count, &moving[slot].step));
+            }
+        }
+        self.engine
+            .preferences
+            .extend([256, 3].map(|most| count.le(Term::from(most))));
+        frame.leaves_loop = true;
+        Some(())
+    }
+
+    /// Changes nothing unless it succeeds.
+    fn copy_words(
+        &mut self,
+        frame: &mut Frame,
+        count: Term,
+        (store, to): (u8, Term),
+        source: Option<(u8, Term)>,
+        filler: Term,
+    ) -> Option<()> {
+        let (scope, length) = (Scope::Storage(self.context.storage), count * Term::from(32));
+        let target = if store == SSTORE {
+            Some(self.words_in_storage(frame, to)?)
+        } else {
+            None
+        };
+        let (buffer, from) = match source {
+            None => (Buffer::of_words(Rc::new(move |_, _| filler)), Term::from(0)),
+            Some((SLOAD, from)) if store == MSTORE => {
+                let (slot, world) = (
+                    self.words_in_storage(frame, from)?,
+                    frame.state.world.clone(),
+                );
+                let words: Table = Rc::new(move |facts, index| {
+                    let mut keys = slot.keys.clone();
+                    keys.last_mut()
+                        .into_iter()
+                        .for_each(|first| *first = *first + index);
+                    world.read(facts, scope, &slot.fields[0].cell, &keys)
+                });
+                (Buffer::of_words(words), Term::from(0))
+            }
+            Some((CALLDATALOAD, from)) if frame.state.facts.range(from).fits(128) => {
+                (self.context.message.data.buffer.clone(), from)
+            }
+            Some((MLOAD, from)) => {
+                // Copying upwards into the source would read words that it had just written.
+                let is_clear = frame
+                    .state
+                    .facts
+                    .decide(to.le(from).or((from + length).le(to)));
+                if store == MSTORE && !is_clear.is_true() {
+                    return None;
+                }
+                self.area(frame, [from, length]);
+                (frame.memory.clone(), from)
+            }
+            _ => return None,
+        };
+        match target {
+            Some(slot) => {
+                let words: Table = Rc::new(move |facts, index| {
+                    buffer.read(facts, from + index * Term::from(32), 32)
+                });
+                frame
+                    .state
+                    .world
+                    .write_run(scope, &slot.fields[0].cell, &slot.keys, count, words);
+            }
+            None => {
+                let [to, length] = self.area(frame, [to, length]);
+                frame.memory.copy(to, length, &buffer, from);
+            }
+        }
+        Some(())
+    }
+
+    /// The first of a run of whole words in one table, if no hook can be on them.
+    fn words_in_storage(&mut self, frame: &mut Frame, first: Term) -> Option<Slot> {
+        let (account, facts) = (self.context.storage, &mut frame.state.facts);
+        let index = placeholder("index", 128);
+        let any = facts.add(first, index);
+        let [slot, any] = [first, any].map(|slot| {
+            self.engine
+                .decode_slot(facts, Scope::Storage(account), slot)
+                .ok()
+        });
+        let (slot, any) = slot.zip(any)?;
+        let ([field], [other]) = (&slot.fields[..], &any.fields[..]) else {
+            return None;
+        };
+        let is_run = field.cell == other.cell
+            && *field.cell.range() == Interval::unsigned(256)
+            && any
+                .keys
+                .split_last()
+                .zip(slot.keys.split_last())
+                .is_some_and(|(a, b)| a.1 == b.1 && *a.0 == *b.0 + index);
+        let is_word = matches!(field.steps.as_ref()?.last(), Some(Step::Word(_)));
+        (is_run && (is_word || !self.host.watches_storage(account))).then_some(slot)
+    }
+
+    fn trace(&self, region: &Region, frame: &Frame, slots: &[Term]) -> Option<Trace> {
+        let (code, nodes) = (self.context.code(), &region.flow.nodes);
+        let mut trace = Trace {
+            stack: slots.to_vec(),
+            ..Trace::default()
+        };
+        let (mut node, mut pc, mut comparison) = (region.node, nodes[region.node].pc, None);
+        let (mut scratch, mut wide) = (Facts::default(), frame.wide_products.clone());
+        let less = placeholder("comparison", 1);
+        for _ in 0..MOST_INSTRUCTIONS {
+            let instruction = code.at(pc);
+            let (opcode, stack) = (instruction.opcode, &mut trace.stack);
+            let (height, mut next) = (stack.len(), None);
+            let kept = height.checked_sub(OpCode::info_by_op(opcode)?.inputs().into())?;
+            match opcode {
+                JUMPDEST if pc != nodes[node].pc => next = Some(pc),
+                DUP1..=DUP16 => stack.push(stack[kept]),
+                SWAP1..=SWAP16 => stack.swap(kept, height - 1),
+                PUSH0..=PUSH32 => stack.push(Term::word(instruction.pushed?)),
+                _ => match (opcode, &stack.drain(kept..).rev().collect::<Vec<_>>()[..]) {
+                    (JUMPDEST | POP, _) => {}
+                    (JUMP, &[target]) => next = Some(target.as_usize()?),
+                    // The executor takes the first test that it meets to be the exit.
+                    (JUMPI, &[target, flag]) if flag.is_int_constant() && trace.test.is_some() => {
+                        next = Some(if flag.is_zero() {
+                            pc + 1
+                        } else {
+                            target.as_usize()?
+                        });
+                    }
+                    (JUMPI, &[target, flag]) if trace.test.is_none() => {
+                        let sides = [target.as_usize()?, pc + 1];
+                        let stays = sides.map(|pc| {
+                            region
+                                .flow
+                                .successor(node, pc)
+                                .map(|next| nodes[next].loops.contains(&region.node))
+                        });
+                        let jumps = stays[0].zip(stays[1]).filter(|(a, b)| a != b)?.0;
+                        let ((a, b), staying) = (
+                            comparison?,
+                            if jumps {
+                                flag.as_flag()?
+                            } else {
+                                !flag.as_flag()?
+                            },
+                        );
+                        let is_less = less.as_flag()?;
+                        trace.test = Some(if staying == is_less {
+                            (a, b, false)
+                        } else {
+                            (staying == !is_less).then_some((b, a, true))?
+                        });
+                        next = Some(sides[usize::from(!jumps)]);
+                    }
+                    (LT, &[a, b]) | (GT, &[b, a])
+                        if comparison.is_none() && !(a - b).is_int_constant() =>
+                    {
+                        comparison = Some((a, b));
+                        stack.push(less);
+                    }
+                    (MLOAD | SLOAD | CALLDATALOAD, &[at])
+                        if trace.load.is_none() && trace.store.is_none() =>
+                    {
+                        trace.load = Some((opcode, at));
+                        stack.push(placeholder("load", 256));
+                    }
+                    (MSTORE | SSTORE, &[at, value]) if trace.store.is_none() => {
+                        trace.store = Some((opcode, at, value))
+                            .filter(|_| !self.context.message.is_static || opcode == MSTORE);
+                        trace.store?;
+                    }
+                    (MULMOD, _) => return None,
+                    (_, operands) => {
+                        stack.push(compute(&mut scratch, &mut wide, opcode, operands)?)
+                    }
+                },
+            }
+            pc = next.unwrap_or(instruction.next);
+            if next.is_some() {
+                node = region.flow.successor(node, pc)?;
+                if node == region.node {
+                    return (trace.stack.len() == slots.len()).then_some(trace);
+                }
+            }
+        }
+        None
+    }
+}
+
+/// How often a rising counter passes the test against a fixed limit, if neither can wrap.
+fn iterations(facts: &mut Facts, counter: &Moving, limit: &Moving, or_equal: bool) -> Option<Term> {
+    let shift = [1u8, 32]
+        .iter()
+        .position(|&step| counter.step == step.into())
+        .map(|i| 5 * i as u32)?;
+    let safe = Interval::new(0, power_of_two(256) - 64);
+    if limit.step != BigInt::ZERO || !facts.range(limit.first).is_within(&safe) {
+        return None;
+    }
+    let room = limit.first - counter.first
+        + Term::from(usize::from(or_equal))
+        + Term::int(&counter.step - 1);
+    let none = facts.decide(room.lt(Term::from(0)));
+    let count = facts.bits(room, shift, 256 - shift);
+    let count = none.ite(Term::from(0), count);
+    Some(facts.pinned(count))
+}
