@@ -33,7 +33,7 @@ fn number(value: &BigInt) -> String {
 
 fn show(term: Term, depth: usize) -> String {
     let node = term.node();
-    let child = |term: &Term| show(*term, depth - 1);
+    let child = |term: &Term| show(*term, depth.saturating_sub(1));
     let list = |separator| {
         node.children()
             .iter()
@@ -45,8 +45,9 @@ fn show(term: Term, depth: usize) -> String {
         Node::Int(value) => number(value),
         Node::Bool(value) => value.to_string(),
         Node::Apply(function, arguments) if arguments.is_empty() => function.name().to_owned(),
-        _ if depth == 0 => format!("#{}", term.id()),
         Node::Apply(function, _) => format!("{}[{}]", function.name(), list(", ")),
+        Node::Not(term) => format!("!({})", show(*term, depth)),
+        _ if depth == 0 => format!("#{}", term.id()),
         Node::Sum(sum) => {
             let multiple = |(term, by): &(Term, BigInt)| match by {
                 _ if by.is_one() => child(term),
@@ -75,7 +76,6 @@ fn show(term: Term, depth: usize) -> String {
         Node::Ite(c, a, b) => format!("({} ? {} : {})", child(c), child(a), child(b)),
         Node::Le(term, bound) => format!("{} <= {}", child(term), number(bound)),
         Node::Eq(term, value) => format!("{} == {}", child(term), number(value)),
-        Node::Not(term) => format!("!({})", show(*term, depth)),
         Node::And(_) => format!("({})", list(" && ")),
         Node::ForAll(..) => format!("forall {}", list(". ")),
     }
