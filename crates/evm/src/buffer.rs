@@ -404,23 +404,24 @@ impl<'a> Reader<'a> {
                 .decide(distance.equals(Term::from(0)))
                 .ite(value, old);
         }
-        let last = (size + written) as usize;
-        self.facts
-            .per_value(distance + Term::int(size), last, |facts, case| {
-                if case == 0 || case == last {
-                    return old;
-                }
-                let mut reader = Reader::new(facts);
-                let inner =
-                    |reader: &mut Reader, from, count| reader.slice(value, written, from, count);
-                reader.overlay(
-                    case as i64 - size,
-                    written,
-                    size,
-                    inner,
-                    |reader, from, count| reader.slice(old, size, from, count),
-                )
-            })
+        // Outside the written bytes the rotation is arbitrary, and is not used.
+        let bytes = (0..32)
+            .map(|i| self.slice(value, written, i % written, 1))
+            .collect();
+        let new = self.rotated(bytes, divide(distance, 32).1, size);
+        self.copy_somewhere(distance, Term::int(written), new, size, |_| old)
+    }
+
+    /// `size` bytes from position `skip`, which is below 32, going round at the end of the list.
+    ///
+    /// Each bit of the position selects one shift, so a chain of these grows by sums, not products.
+    fn rotated(&mut self, mut bytes: Vec<Term>, skip: Term, size: i64) -> Term {
+        for bit in 0..5 {
+            let is_set = !self.facts.bits(skip, bit, 1).equals(Term::from(0));
+            let shifted = |i: usize| is_set.ite(bytes[(i + (1 << bit)) % bytes.len()], bytes[i]);
+            bytes = (0..bytes.len()).map(shifted).collect();
+        }
+        self.bytewise(size, |_, i| bytes[i as usize])
     }
 
     /// The bytes of `new` that fall in a region of `length`, and those of `old` elsewhere.
@@ -485,18 +486,27 @@ impl<'a> Reader<'a> {
         // The table may belong to one arm of a merge, so what it learns must not outlive the read.
         let table = |facts: &mut Facts, index| table(&mut facts.clone(), index);
         let (index, rest) = divide(at.term(), 32);
-        self.facts.per_value(rest, 31, |facts, skip| {
-            let (skip, first) = (8 * skip as u32, table(facts, index));
-            match (skip + 8 * size as u32).checked_sub(256) {
-                Some(0) if skip == 0 => first,
-                Some(spill) if spill > 0 => {
-                    let second = table(facts, index + Term::from(1));
-                    let low = facts.bits(second, 256 - spill, spill);
-                    facts.fields([(low, spill), (first, 256 - skip)])
-                }
-                _ => facts.bits(first, 256 - skip - 8 * size as u32, 8 * size as u32),
+        let (first, skip) = (table(self.facts, index), self.facts.pinned(rest).as_usize());
+        let second = |reader: &mut Self| table(reader.facts, index + Term::from(1));
+        match skip {
+            Some(skip) => self.overlay(
+                skip as i64,
+                32,
+                size,
+                |reader, from, count| reader.slice(first, 32, from, count),
+                |reader, _, count| {
+                    let second = second(reader);
+                    reader.slice(second, 32, 0, count)
+                },
+            ),
+            None => {
+                let words = [first, second(self)];
+                let bytes = (0..64)
+                    .map(|i| self.slice(words[i / 32], 32, i as i64 % 32, 1))
+                    .collect();
+                self.rotated(bytes, rest, size)
             }
-        })
+        }
     }
 }
 

@@ -110,7 +110,7 @@ impl CallSite {
         host: &mut dyn Host,
         state: State,
         context: &Context,
-        data: Data,
+        [data, earlier_reply]: [Data; 2],
     ) -> Vec<(Exit, Term)> {
         let running = &context.message;
         let mut message = Message {
@@ -121,6 +121,7 @@ impl CallSite {
             address: self.target,
             value: self.value,
             data,
+            earlier_reply,
             is_static: running.is_static || self.kind == CallKind::Static,
             environment: running.environment.clone(),
         };
@@ -226,6 +227,7 @@ impl Engine {
         }
         self.with_value(state, &context.message, context.reverts, |engine, state| {
             let position = engine.position;
+            let halted_outside = std::mem::take(&mut engine.halted);
             engine.depth += 1;
             let outcome = if engine.is_replay() {
                 crate::concrete::run(engine, host, state, context)
@@ -234,7 +236,11 @@ impl Engine {
             };
             engine.depth -= 1;
             engine.position = position;
-            outcome
+            let halted = std::mem::replace(&mut engine.halted, halted_outside);
+            halted
+                .into_iter()
+                .map(|state| Outcome::reverting(state, Data::default()))
+                .fold(outcome, Outcome::merge)
         })
     }
 

@@ -6,7 +6,7 @@
 use alloy_primitives::{Bytes, U256};
 use proviso_smt::Term;
 use revm::bytecode::Bytecode;
-use revm::bytecode::opcode::{EXTCODECOPY, KECCAK256, OpCode, SELFDESTRUCT};
+use revm::bytecode::opcode::{CODESIZE, EXTCODECOPY, KECCAK256, OpCode, SELFDESTRUCT};
 use revm::context_interface::DummyHost;
 use revm::interpreter::instructions::{gas_table, instruction_table};
 use revm::interpreter::interpreter::{EthInterpreter, ExtBytecode};
@@ -17,7 +17,7 @@ use revm::interpreter::{
 use revm::primitives::hardfork::SpecId;
 
 use crate::calls::{CallSite, Context};
-use crate::environment::{Stop, is_environmental};
+use crate::environment::{Stop, is_environmental, is_observed};
 use crate::program::Blank;
 use crate::{Data, Engine, Exit, GapKind, Host, Outcome, State};
 
@@ -117,6 +117,9 @@ impl Frame<'_> {
         );
         while !self.state.is_dead() {
             let opcode = self.revm.bytecode.opcode();
+            if is_observed(opcode) {
+                self.announce(opcode);
+            }
             if is_environmental(opcode) || CallSite::is_call(opcode) || opcode == SELFDESTRUCT {
                 self.leave_frame(opcode)?;
                 if opcode == SELFDESTRUCT {
@@ -155,6 +158,28 @@ impl Frame<'_> {
         Err(Stop::Fault)
     }
 
+    fn announce(&mut self, opcode: u8) {
+        self.engine.position = self.context.position(self.revm.bytecode.pc());
+        let count = OpCode::info_by_op(opcode).map_or(0, |info| info.inputs());
+        let operands = self
+            .revm
+            .stack
+            .data()
+            .iter()
+            .rev()
+            .take(count.into())
+            .map(|&word| Term::word(word));
+        let size = (opcode == CODESIZE).then(|| Term::from(self.revm.bytecode.len()));
+        let values: Vec<Term> = operands.chain(size).collect();
+        self.host.instruction(
+            self.engine,
+            &mut self.state,
+            &self.context.message,
+            opcode,
+            &values,
+        );
+    }
+
     fn leave_frame(&mut self, opcode: u8) -> Result<(), Stop> {
         if !self.revm.gas.record_regular_cost(OUTSIDE_GAS) || (self.engine.settings.should_stop)() {
             return Err(Stop::Unsupported(
@@ -169,13 +194,6 @@ impl Frame<'_> {
             .collect::<Result<_, _>>()
             .map_err(|_| Stop::Fault)?;
         let result = if opcode == SELFDESTRUCT {
-            self.host.instruction(
-                self.engine,
-                &mut self.state,
-                &self.context.message,
-                opcode,
-                &operands,
-            );
             return self
                 .engine
                 .self_destruct(&mut self.state, self.context, operands[0]);
@@ -204,7 +222,7 @@ impl Frame<'_> {
             self.host,
             self.state.clone(),
             self.context,
-            input.into(),
+            [input.into(), self.revm.return_data.buffer().clone().into()],
         );
         let Some((Exit { state, data }, result)) = endings.pop() else {
             self.state.assume(Term::bool(false));

@@ -82,7 +82,9 @@ pub struct Engine {
     pub(crate) choices: Choices,
     pub(crate) slots: Slots,
     pub(crate) depth: usize,
-    pub(crate) position: Option<(AccountId, usize)>,
+    pub(crate) halted: Vec<State>,
+    /// The account whose runtime code is running, and the position in it.
+    pub position: Option<(AccountId, usize)>,
 }
 
 impl Engine {
@@ -97,6 +99,7 @@ impl Engine {
             choices: Choices::default(),
             slots: Slots::default(),
             depth: 0,
+            halted: Vec::new(),
             position: None,
         }
     }
@@ -206,6 +209,12 @@ impl Engine {
         state
             .world
             .reset(scope, Some(cell), Origin::Unknown { epoch });
+    }
+
+    /// From a hook: makes the running frame revert for these executions, which the hook must take out
+    /// of the state that goes on.
+    pub fn revert_frame(&mut self, state: State) {
+        self.halted.push(state);
     }
 
     pub fn assumes(&mut self, assumption: impl Into<String>) {

@@ -123,6 +123,11 @@ impl Engine {
     }
 }
 
+/// Instructions that the frame runs itself, but that the host is told of first.
+pub(crate) fn is_observed(opcode: u8) -> bool {
+    matches!(opcode, CODESIZE | CODECOPY | REVERT | SELFDESTRUCT)
+}
+
 pub(crate) fn is_environmental(opcode: u8) -> bool {
     matches!(
         opcode,

@@ -27,7 +27,7 @@ pub trait Host {
     fn store(&mut self, _engine: &mut Engine, _state: &mut State, _access: &Access, _old: Term) {}
 
     /// After an instruction that reads or changes the world, with its operands (top of the stack
-    /// first) and then its result, if it has one.
+    /// first) and then its result, if it has one. `REVERT`, `SELFDESTRUCT` and `CODECOPY` are told before.
     fn instruction(
         &mut self,
         _engine: &mut Engine,

@@ -29,6 +29,8 @@ pub struct Message {
     pub address: Term,
     pub value: Term,
     pub data: Data,
+    /// The return data that the calling frame holds, which this call will replace.
+    pub earlier_reply: Data,
     /// Whether this call or one around it forbids writes.
     pub is_static: bool,
     pub environment: Rc<Environment>,
@@ -73,6 +75,7 @@ impl Message {
             address,
             value,
             data,
+            earlier_reply: Data::default(),
             is_static: false,
             environment,
         }

@@ -1,7 +1,6 @@
 //! A contract's code, with the analyses that all runs of it share.
 
-use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use alloy_primitives::{Bytes, U256};
 use proviso_project::Contract;
@@ -9,14 +8,14 @@ use revm::bytecode::opcode::{JUMPDEST, PUSH0, PUSH32, STOP};
 use rustc_hash::FxHashMap;
 
 use crate::flow::{Flow, Root};
+use crate::storage::FoldedSlots;
 
 /// Make one for each contract, and share it between threads.
 pub struct Program {
     pub contract: Arc<Contract>,
     pub(crate) creation: Code,
     pub(crate) runtime: Code,
-    /// The preimages of the storage slots that the compiler may have computed in advance.
-    pub(crate) folded_slots: OnceLock<BTreeMap<U256, Vec<u8>>>,
+    pub(crate) folded: FoldedSlots,
 }
 
 impl Program {
@@ -35,7 +34,7 @@ impl Program {
             contract,
             creation,
             runtime,
-            folded_slots: OnceLock::new(),
+            folded: FoldedSlots::default(),
         })
     }
 }

@@ -27,5 +27,5 @@ pub use linear::Linear;
 pub use num_bigint::BigInt;
 pub use number::{from_word, ones, power_of_two, to_word};
 pub use solve::{Answer, GaveUp, Model, Session, Solver, Unknown};
-pub use term::{BitOp, Function, Node, Term, scope};
+pub use term::{BitOp, Function, Node, TOO_MANY_TERMS, Term, scope};
 pub use words::WideProducts;

@@ -7,7 +7,7 @@ use num_traits::{One, Zero};
 
 use crate::hash::hash_range;
 use crate::number::{ones, power_of_two};
-use crate::{BitOp, Interval, Node, Term};
+use crate::{BitOp, Interval, Linear, Node, Term};
 
 pub(crate) fn range_of(node: &Node, mut of: impl FnMut(Term) -> Rc<Interval>) -> Interval {
     match node {
@@ -69,9 +69,36 @@ pub(crate) fn range_of(node: &Node, mut of: impl FnMut(Term) -> Rc<Interval>) ->
         }
         Node::Pow(..) => Interval::unsigned(256),
         Node::Hash { .. } => hash_range(),
-        Node::Ite(_, a, b) => of(*a).hull(&of(*b)),
+        Node::Ite(condition, a, b) => {
+            let [yes, no] = [(*a, true), (*b, false)]
+                .map(|(arm, holds)| of(arm).intersect(&bound_on(arm, *condition, holds)));
+            match (yes.is_empty(), no.is_empty()) {
+                (true, false) => no,
+                (false, true) => yes,
+                _ => yes.hull(&no),
+            }
+        }
         _ => Interval::ALL,
     }
+}
+
+/// What a comparison says about an arm that it selects, as in a minimum or a maximum.
+fn bound_on(arm: Term, condition: Term, holds: bool) -> Interval {
+    let Node::Le(key, ref bound) = *condition.node() else {
+        return Interval::ALL;
+    };
+    let Some(scaled) = Linear::of(arm)
+        .into_scaled()
+        .filter(|scaled| scaled.key == key)
+    else {
+        return Interval::ALL;
+    };
+    let range = if holds {
+        Interval::at_most(bound.clone())
+    } else {
+        Interval::at_least(bound + 1)
+    };
+    Interval::point(scaled.offset).plus_scaled(&range, &scaled.factor)
 }
 
 /// The values of `range` once brought into `target`, which holds `2^width` numbers.

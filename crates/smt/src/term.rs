@@ -103,6 +103,12 @@ pub(crate) struct Arena {
     pub(crate) preimages: BTreeMap<U256, Rc<[u8]>>,
 }
 
+/// A scope with more terms than this unwinds, before it can use up the machine's memory.
+const MOST_TERMS: usize = 1_500_000;
+
+/// What [`scope`] unwinds with when its work makes too many terms.
+pub const TOO_MANY_TERMS: &str = "the formula grew too large";
+
 thread_local! {
     pub(crate) static ARENA: RefCell<Arena> = RefCell::default();
 }
@@ -129,6 +135,9 @@ impl Term {
         }
         let entry = Shared(Rc::new(Entry::new(node)));
         ARENA.with_borrow_mut(|arena| {
+            if arena.entries.len() >= MOST_TERMS {
+                std::panic::resume_unwind(Box::new(TOO_MANY_TERMS));
+            }
             let term = Term(arena.entries.len() as u32, PhantomData);
             arena.entries.push(entry.clone());
             arena.terms.insert(entry, term);

@@ -9,6 +9,7 @@ use proviso_smt::{
     to_word,
 };
 
+use super::folded::Explanation;
 use super::{Step, layout_of, stored_range, value_of_word};
 use crate::environment::Stop;
 use crate::{Cell, Engine, Program, Scope};
@@ -261,7 +262,11 @@ impl Decoder<'_> {
         let constant = to_word(&sum.constant);
         let is_large = constant.min(constant.wrapping_neg()).bit_len() > HASH_SPACING_BITS as usize;
         let mut offset = sum.clone();
-        if let Some(hash) = is_large.then(|| self.known_hash(constant)).flatten() {
+        if let Some(hash) = is_large
+            .then(|| self.known_hash(constant))
+            .transpose()?
+            .flatten()
+        {
             offset.constant = from_word(constant) - from_word(hash);
             return Ok((Some(Term::word(hash)), offset.into()));
         }
@@ -279,18 +284,27 @@ impl Decoder<'_> {
         Ok((None, offset.into()))
     }
 
-    fn known_hash(&mut self, constant: U256) -> Option<U256> {
+    /// The hash that a large constant is at or near, unless it is a slot that the source names.
+    fn known_hash(&mut self, constant: U256) -> Result<Option<U256>, Stop> {
         if self.engine.slots.literals.contains(&Term::word(constant)) || self.declares(constant) {
-            return None;
+            return Ok(None);
         }
         let probe = constant.saturating_add(U256::from(LOOK_AHEAD));
-        preimage_below(probe).map(|(hash, _)| hash).or_else(|| {
-            let (hash, preimage) = self.program.folded_slots().range(..=probe).next_back()?;
-            let is_near = (probe - hash).bit_len() <= HASH_SPACING_BITS as usize;
-            is_near
-                .then(|| Term::hash_of_bytes(preimage))
-                .map(|_| *hash)
-        })
+        if let Some((hash, _)) = preimage_below(probe) {
+            return Ok(Some(hash));
+        }
+        match self.program.explain_slot(probe) {
+            Explanation::Hashes(chain) => Ok(chain
+                .iter()
+                .map(|preimage| Term::hash_of_bytes(preimage))
+                .last()
+                .and_then(Term::as_word)),
+            // A replay keeps storage by real slot, so there a wrong name does no harm.
+            Explanation::Unknown if !self.engine.is_replay() => Err(unsupported(
+                "a constant storage slot that the optimiser may have hashed from a key",
+            )),
+            _ => Ok(None),
+        }
     }
 
     /// Whether a declared variable, such as a namespace, covers the slot.
@@ -434,7 +448,7 @@ impl Decoder<'_> {
                 .slots
                 .literals
                 .insert(Term::int(Linear::of(offset).constant));
-            self.engine.assumes("storage slots written as large constants are not mapping entries or array elements");
+            self.engine.assumes("storage slots that the source writes as constants are not mapping entries or array elements");
         }
         let key = self.facts.wrap(hash.map_or(offset, |hash| hash + offset));
         let table = if hash.is_some() {

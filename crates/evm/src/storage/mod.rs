@@ -13,6 +13,7 @@ use crate::environment::Stop;
 use crate::state::Origin;
 use crate::{AccountId, Cell, Engine, Host, Scope, State, World};
 pub(crate) use decode::{Field, Slot};
+pub(crate) use folded::FoldedSlots;
 pub use place::Place;
 
 /// One step from a contract's storage towards a value.

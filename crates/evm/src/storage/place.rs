@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use alloy_primitives::U256;
 use proviso_project::{Layout, StorageKind, StorageType, TypeId, ValueKind, Variable};
-use proviso_smt::{Facts, Term, from_word};
+use proviso_smt::{Facts, Interval, Term, from_word};
 
-use super::{layout_of, stored_of_value, value_of_stored};
+use super::{layout_of, stored_of_value, stored_range, value_of_stored};
 use crate::buffer::divide;
 use crate::environment::Stop;
 use crate::{AccountId, Data, Engine, Program, Scope, State, World};
@@ -21,6 +21,8 @@ pub struct Place {
     shift: Term,
     /// `None` for an array's length.
     ty: Option<TypeId>,
+    /// Whether every index into a fixed array was within its length.
+    in_bounds: Term,
 }
 
 impl Place {
@@ -69,7 +71,7 @@ impl Place {
 
     /// A mapping's entry or an array's element. A key is in the form of [`crate::Access::value`].
     pub fn entry(&self, facts: &mut Facts, key: Term) -> Option<Place> {
-        let key = facts.wrap(key);
+        let (mut key, mut in_bounds) = (facts.wrap(key), self.in_bounds);
         let (start, element) = match self.ty()?.kind {
             StorageKind::Mapping { value, .. } => {
                 return Some(self.at(
@@ -80,7 +82,12 @@ impl Place {
             StorageKind::Array { element } => {
                 (Term::hash(Term::from(32), vec![self.slot]), element)
             }
-            StorageKind::FixedArray { element, .. } => (self.slot, element),
+            StorageKind::FixedArray { element, length } => {
+                let fits = facts.decide(key.lt(Term::word(length)));
+                (key, in_bounds) = (fits.ite(key, Term::from(0)), in_bounds.and(fits));
+                facts.note(key, &Interval::new(0, from_word(length) - 1));
+                (self.slot, element)
+            }
             _ => return None,
         };
         let bytes = self.layout()[element].bytes;
@@ -96,6 +103,7 @@ impl Place {
         };
         Some(Place {
             shift,
+            in_bounds,
             ..self.at(facts.wrap(start + offset), Some(element))
         })
     }
@@ -148,13 +156,18 @@ impl Engine {
             slot,
             shift: Term::from(0),
             ty: None,
+            in_bounds: Term::bool(true),
         }
     }
 
     /// The value at a place, in the form of [`crate::Access::value`]. An error names what is unsupported.
+    ///
+    /// Past the end of a fixed array the value is arbitrary.
     pub fn read_place(&mut self, state: &mut State, place: &Place) -> Result<Term, String> {
+        let (kind, width) = place.shape();
+        let arbitrary = self.fresh(state, "out of bounds", stored_range(kind, width));
         let word = self.peek(&mut state.facts, &state.world, place.scope, place.slot)?;
-        let (facts, (kind, width)) = (&mut state.facts, place.shape());
+        let facts = &mut state.facts;
         let bits = facts.per_value(place.shift, 255, |facts, shift| {
             facts.bits(word, shift as u32, width)
         });
@@ -163,7 +176,12 @@ impl Engine {
         } else {
             bits
         };
-        Ok(value_of_stored(facts, kind, width, stored))
+        Ok(value_of_stored(
+            facts,
+            kind,
+            width,
+            place.in_bounds.ite(stored, arbitrary),
+        ))
     }
 
     /// Sets the value at a place, as a link does.
@@ -188,7 +206,7 @@ impl Engine {
         let slot = self
             .decode_slot(facts, place.scope, place.slot)
             .map_err(describe)?;
-        self.write_word(state, place.scope, &slot, word);
+        self.write_word(state, place.scope, &slot, place.in_bounds.ite(word, old));
         Ok(())
     }
 

@@ -7,7 +7,7 @@ use crate::state::Decision;
 use crate::{Data, State};
 
 /// Where Solidity keeps the start of free memory.
-const FREE_POINTER: usize = 0x40;
+pub(super) const FREE_POINTER: usize = 0x40;
 /// Paths that are better kept apart are merged after all when more than this many meet.
 const MOST_KEPT_APART: usize = 4;
 
@@ -101,7 +101,8 @@ impl Frame {
         let pointer = self
             .memory
             .read(&mut self.state.facts, Term::from(FREE_POINTER), 32);
-        self.state.facts.refresh(pointer)
+        let pointer = self.state.facts.refresh(pointer);
+        self.state.facts.pinned(pointer)
     }
 
     fn merge(mut self, other: Frame, [free, other_free]: [Term; 2]) -> Frame {
@@ -110,7 +111,9 @@ impl Frame {
             *own = join.value(&mut state, *own, others);
         }
         self.memory = self.memory.merge(&join, &other.memory);
-        if free != other_free {
+        if free == other_free {
+            self.memory.write(Term::from(FREE_POINTER), 32, free);
+        } else {
             // What the two pointers share stays outside the choice, so that it can cancel later.
             let (a, b) = (Linear::of(free), Linear::of(other_free));
             let terms = a

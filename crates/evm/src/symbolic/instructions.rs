@@ -5,11 +5,11 @@ use std::ops::ControlFlow;
 use proviso_smt::{BitOp, Facts, Interval, Term, WideProducts, power_of_two};
 use revm::bytecode::opcode::*;
 
-use super::frame::Frame;
+use super::frame::{FREE_POINTER, Frame};
 use super::lookahead::used_bits;
 use super::{Region, Run};
 use crate::calls::CallSite;
-use crate::environment::{Stop, is_environmental};
+use crate::environment::{Stop, is_environmental, is_observed};
 use crate::{Data, Exit, GapKind};
 
 const STACK_LIMIT: usize = 1024;
@@ -147,6 +147,17 @@ impl Run<'_> {
             return Ok(ControlFlow::Continue(Some(result)));
         }
         let context = self.context;
+        if is_observed(opcode) {
+            let size = (opcode == CODESIZE).then(|| self.code.length());
+            let values: Vec<Term> = operands.iter().copied().chain(size).collect();
+            self.host.instruction(
+                self.engine,
+                &mut frame.state,
+                &context.message,
+                opcode,
+                &values,
+            );
+        }
         let ending = match (opcode, operands) {
             (JUMP, &[target]) => Ending::Jump(self.destination(frame, target)?),
             (JUMPI, &[target, flag]) => {
@@ -164,13 +175,6 @@ impl Run<'_> {
             (REVERT, &[at, length]) => Ending::Revert(self.read_area(frame, [at, length])),
             (INVALID, _) => return Err(Stop::Fault),
             (SELFDESTRUCT, &[heir]) => {
-                self.host.instruction(
-                    self.engine,
-                    &mut frame.state,
-                    &context.message,
-                    opcode,
-                    operands,
-                );
                 self.engine.self_destruct(&mut frame.state, context, heir)?;
                 Ending::Return(Data::default())
             }
@@ -225,7 +229,14 @@ impl Run<'_> {
             }
             (MLOAD, &[at]) => {
                 let [at, _] = self.area(frame, [at, word]);
-                return Ok(Some(frame.memory.read(&mut frame.state.facts, at, 32)));
+                let word = frame.memory.read(&mut frame.state.facts, at, 32);
+                // After a call, the free pointer moves by the reply's size, which a later test fixes.
+                let is_pointer = at.as_usize() == Some(FREE_POINTER);
+                return Ok(Some(if is_pointer {
+                    frame.state.facts.pinned(word)
+                } else {
+                    word
+                }));
             }
             (KECCAK256, &[at, length]) => {
                 let data = self.read_area(frame, [at, length]);
@@ -334,7 +345,7 @@ impl Run<'_> {
             self.host,
             frame.state.clone(),
             self.context,
-            input,
+            [input, frame.return_data.clone()],
         ) {
             let mut frame = frame.with_state(state);
             let copied = frame
@@ -416,6 +427,7 @@ pub(super) fn compute(
         (OR, &[a, b]) => facts.bitwise(BitOp::Or, a, b),
         (XOR, &[a, b]) => facts.bitwise(BitOp::Xor, a, b),
         (NOT, &[a]) => facts.not(a),
+        (CLZ, &[a]) => facts.leading_zeros(a),
         (BYTE, &[a, b]) => facts.byte(a, b),
         (SHL, &[a, b]) => facts.shift_left(a, b),
         (SHR, &[a, b]) => facts.shift_right(a, b),

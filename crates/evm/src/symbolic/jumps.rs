@@ -95,6 +95,7 @@ impl Run<'_> {
             return self.jump(region, frame, targets[usize::from(stays)]);
         }
         let cut = self.side_past_bound(&mut frame, condition, nodes);
+        frame.compared_unknowns = false;
         let frames = match condition.as_bool() {
             Some(true) => [Some(frame), None],
             Some(false) => [None, Some(frame)],

@@ -136,6 +136,27 @@ impl Facts {
         })
     }
 
+    pub fn leading_zeros(&mut self, value: Term) -> Term {
+        self.leading_zeros_between(value, 0, 256)
+    }
+
+    /// For a value that takes from `least` to `most` bits.
+    fn leading_zeros_between(&mut self, value: Term, least: u32, most: u32) -> Term {
+        if least == most {
+            return Term::int(256 - most);
+        }
+        let middle = least.midpoint(most);
+        let is_short = self.decide(value.lt(Term::int(power_of_two(middle))));
+        match is_short.as_bool() {
+            Some(true) => self.leading_zeros_between(value, least, middle),
+            Some(false) => self.leading_zeros_between(value, middle + 1, most),
+            None => is_short.ite(
+                self.leading_zeros_between(value, least, middle),
+                self.leading_zeros_between(value, middle + 1, most),
+            ),
+        }
+    }
+
     pub fn sign_extend(&mut self, last_byte: Term, value: Term) -> Term {
         self.per_value(last_byte, 31, |facts, n| {
             let signed = facts.signed(value, 8 * n as u32 + 8);

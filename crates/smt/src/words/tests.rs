@@ -24,7 +24,7 @@ fn shift(amount: U256) -> usize {
 }
 
 #[rustfmt::skip]
-const OPERATIONS: [Operation; 20] = [
+const OPERATIONS: [Operation; 21] = [
     ("add", Facts::add, U256::wrapping_add),
     ("sub", Facts::sub, U256::wrapping_sub),
     ("mul", Facts::mul, U256::wrapping_mul),
@@ -40,6 +40,7 @@ const OPERATIONS: [Operation; 20] = [
     ("lt", |f, a, b| f.is_less(a, b).flag(), |a, b| U256::from(a < b)),
     ("slt", |f, a, b| f.is_less_signed(a, b).flag(), |a, b| U256::from(signed(a) < signed(b))),
     ("eq", |f, a, b| f.is_equal(a, b).flag(), |a, b| U256::from(a == b)),
+    ("clz", |f, a, _| f.leading_zeros(a), |a, _| U256::from(a.leading_zeros())),
     ("shl", Facts::shift_left, |n, a| a << shift(n)),
     ("shr", Facts::shift_right, |n, a| a >> shift(n)),
     ("sar", Facts::shift_right_signed, |n, a| a.arithmetic_shr(shift(n).min(255))),
@@ -253,7 +254,7 @@ impl Path {
                     let index = rng.usize(..OPERATIONS.len());
                     // Mostly constant shifts, as in real code. Each unknown one is a large table.
                     if index >= 15 && rng.u8(..12) > 0 {
-                        a = number(rng.usize(..33) * if index < 18 { 8 } else { 1 });
+                        a = number(rng.usize(..33) * if index < 19 { 8 } else { 1 });
                     }
                     pool.push(self.apply(OPERATIONS[index].0, a, b));
                 }
