@@ -1,5 +1,6 @@
 //! One file per command. Each has its `Args` and a `run` that gives the exit status.
 
+mod amenability;
 mod doctor;
 mod kani;
 mod prove;
@@ -21,6 +22,8 @@ pub type Result<T = u8> = std::result::Result<T, Box<dyn std::error::Error + Sen
 pub enum Command {
     /// Prove an existing Certora suite
     Prove(prove::Args),
+    /// Say how ready a project is for automatic proof, and what should change
+    Amenability(amenability::Args),
     /// Merge JSON reports and show them
     Report(report::Args),
     /// Check Python functions against doctests, tests or a reference
@@ -40,6 +43,7 @@ impl Command {
         match self {
             Self::Prove(args) => prove::run(args, console),
             Self::Doctor => doctor::run(console),
+            Self::Amenability(args) => amenability::run(args, console),
             Self::Report(args) => report::run(args, console),
             Self::Python(args) => python::run(args, console),
             Self::Kani(command) => kani::run(command, console),

@@ -1,5 +1,6 @@
 //! Tests through the binary, as a user would run it.
 
+mod amenability;
 mod kani;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod kani_exec;
