@@ -1,12 +1,15 @@
 //! Tests through the binary, as a user would run it.
 
 mod amenability;
+mod faults;
 mod kani;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod kani_exec;
 mod layers;
+mod prove;
 mod python;
 mod report;
+mod sample;
 mod support;
 mod verus_install;
 mod verus_run;

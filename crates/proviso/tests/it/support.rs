@@ -44,7 +44,13 @@ pub fn wait_until(mut ready: impl FnMut() -> bool) {
 
 /// Whether the process exists and is more than an exit status waiting to be collected.
 pub fn is_running(id: &str) -> bool {
-    let state = Run::of(Command::new("ps").args(["-o", "stat=", "-p", id.trim()])).stdout;
+    // A bare Linux container has no `ps`.
+    let state = if cfg!(target_os = "linux") {
+        let stat = fs::read_to_string(format!("/proc/{id}/stat")).unwrap_or_default();
+        stat.rsplit(')').next().unwrap_or_default().into()
+    } else {
+        Run::of(Command::new("ps").args(["-o", "stat=", "-p", id])).stdout
+    };
     !state.trim().is_empty() && !state.trim().starts_with('Z')
 }
 
