@@ -123,9 +123,9 @@ def hinted_shape(hint: Any, depth: int = 0) -> object:
             return {"many": [kind, (inner or ["any"])[0]]}
     if origin in (dict, abc.Mapping, abc.MutableMapping):
         return {"dict": inner if len(inner) == 2 else ["any", "any"]}
-    if hint is None or isinstance(hint, type):
-        return SCALARS.get(hint or type(None)) or class_shape(hint, depth) or unknown
-    return unknown
+    if isinstance(hint, type):
+        return SCALARS.get(hint) or class_shape(hint, depth) or unknown
+    return "none" if hint is None else unknown
 
 
 def class_shape(hint: type, depth: int) -> object:
@@ -145,7 +145,7 @@ def class_shape(hint: type, depth: int) -> object:
 def export(send: Send, entry: str) -> None:
     """Send what each global name that the entry leads to is bound to right now."""
     definitions = {
-        min(node.lineno for node in [definition, *definition.decorator_list]): definition
+        min((node.lineno for node in definition.decorator_list), default=definition.lineno): definition
         for definition in ast.parse(Loaded.source).body
         if isinstance(definition, ast.FunctionDef)
     }
