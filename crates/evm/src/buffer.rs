@@ -7,10 +7,10 @@ use std::rc::Rc;
 
 use alloy_primitives::{Bytes, U256, keccak256};
 use num_traits::ToPrimitive;
-use proviso_smt::{BigInt, Facts, Function, Interval, Linear, Term};
+use proviso_smt::{BigInt, Facts, Function, Interval, Linear, Node, Term};
 use rustc_hash::FxHashMap;
 
-use crate::Join;
+use crate::{Data, Join};
 
 /// Longer constant data, read at an unknown place, gives an unknown value.
 const LARGEST_TABLE: usize = 4096;
@@ -127,6 +127,22 @@ impl Buffer {
                 earlier: std::mem::take(self),
             }
             .into();
+        }
+    }
+
+    /// As [`Self::copy`], when the source is known to be cut off no sooner than the copy ends.
+    pub(crate) fn copy_inside(&mut self, at: Term, length: Term, source: &Data, from: Term) {
+        match source.buffer.0.as_deref() {
+            Some(Piece::Copy {
+                at: start,
+                length: whole,
+                source: uncut,
+                from: first,
+                ..
+            }) if start.term().is_zero() && *whole == source.length() => {
+                self.copy(at, length, uncut, first.term() + from);
+            }
+            _ => self.copy(at, length, &source.buffer, from),
         }
     }
 
@@ -445,10 +461,16 @@ impl<'a> Reader<'a> {
         if size == 1 || size == 32 && is_aligned(distance) && is_aligned(length) {
             return whole.ite(new, old);
         }
-        self.bytewise(size, |reader, i| {
+        let mixed = self.bytewise(size, |reader, i| {
             let (new, old) = (reader.slice(new, size, i, 1), reader.slice(old, size, i, 1));
             inside(reader.facts, i, i).ite(new, old)
-        })
+        });
+        // A word that arrives whole stays whole, since a later test usually shows that it did.
+        if matches!(*new.node(), Node::Fields(_) | Node::Int(_)) {
+            mixed
+        } else {
+            whole.ite(new, mixed)
+        }
     }
 
     fn constant(&mut self, bytes: &[u8], at: Address, size: i64) -> Term {

@@ -63,7 +63,7 @@ impl Data {
 
     pub fn append(&mut self, other: &Data) {
         self.buffer
-            .copy(self.length, other.length, &other.buffer, Term::from(0));
+            .copy_inside(self.length, other.length, other, Term::from(0));
         self.length = self.length + other.length;
     }
 

@@ -238,6 +238,11 @@ impl Facts {
             return Term::bool(false);
         }
         let rest = self.decide(condition);
+        let rest = if self.implied_literals(!rest).is_none() {
+            Term::bool(true)
+        } else {
+            rest
+        };
         if rest.is_false() || !self.set(rest, true) || !self.set(condition, true) {
             return Term::bool(false);
         }

@@ -89,7 +89,7 @@ impl Term {
         if range.is_at_most(&bound) || range.is_above(&bound) {
             return Term::bool(range.is_at_most(&bound));
         }
-        if let Some((condition, a, b)) = self.small_table() {
+        if let Some((condition, a, b)) = self.simple_choice() {
             let bound = Term::int(bound);
             return condition.ite(a.le(bound), b.le(bound));
         }
@@ -111,7 +111,7 @@ impl Term {
         if !range.contains(&value) || range.as_point().is_some() {
             return Term::bool(range.contains(&value));
         }
-        if let Some((condition, a, b)) = self.small_table() {
+        if let Some((condition, a, b)) = self.simple_choice() {
             let value = Term::int(value);
             return condition.ite(a.equals(value), b.equals(value));
         }
@@ -139,9 +139,18 @@ impl Term {
         }
     }
 
-    fn small_table(self) -> Option<(Term, Term, Term)> {
-        self.as_choice()
-            .filter(|_| (1..=COMPARED_CONSTANTS).contains(&self.entry().constants))
+    /// A choice that is simpler to compare arm by arm: a few constants, or a value capped by one.
+    fn simple_choice(self) -> Option<(Term, Term, Term)> {
+        let is_cap = |condition: Term, value: Term, cap: Term| {
+            cap.is_int_constant()
+                && value.as_choice().is_none()
+                && matches!(*condition.node(), Node::Le(key, _) if key == value)
+        };
+        self.as_choice().filter(|&(condition, a, b)| {
+            (1..=COMPARED_CONSTANTS).contains(&self.entry().constants)
+                || is_cap(condition, a, b)
+                || is_cap(condition, b, a)
+        })
     }
 
     pub fn as_choice(self) -> Option<(Term, Term, Term)> {

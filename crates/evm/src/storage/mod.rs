@@ -312,7 +312,7 @@ impl Engine {
         for (field, &old) in slot.fields.iter().zip(&old) {
             let value = field.extract(&mut state.facts, word);
             // A field that was only carried along may have been simplified on the way.
-            let is_kept = value == old || value == state.facts.refresh(old);
+            let is_kept = [old, state.facts.refresh(old), state.facts.pinned(old)].contains(&value);
             new.push(if is_kept { old } else { value });
             if !is_kept && !self.is_replay() {
                 state.write(scope, &field.cell, &slot.keys, value);

@@ -252,18 +252,23 @@ impl Run<'_> {
                     .memory
                     .write(at, 1, frame.state.facts.bits(value, 0, 8));
             }
-            (CALLDATACOPY | CODECOPY | RETURNDATACOPY | MCOPY, &[at, from, length]) => {
+            (RETURNDATACOPY, &[at, from, length]) => {
+                let [from, length] = [from, length].map(|term| frame.state.facts.unpacked(term));
+                self.require(
+                    &mut frame.state,
+                    (from + length).le(frame.return_data.length()),
+                );
+                let [at, length] = self.area(frame, [at, length]);
+                frame
+                    .memory
+                    .copy_inside(at, length, &frame.return_data, from);
+            }
+            (CALLDATACOPY | CODECOPY | MCOPY, &[at, from, length]) => {
                 let from = frame.state.facts.unpacked(from);
                 let source = match opcode {
                     CALLDATACOPY => calldata.buffer.clone(),
                     CODECOPY => self.code.buffer.clone(),
-                    RETURNDATACOPY => {
-                        self.require(
-                            &mut frame.state,
-                            (from + length).le(frame.return_data.length()),
-                        );
-                        frame.return_data.buffer.clone()
-                    }
+
                     _ => {
                         self.area(frame, [from, length]);
                         frame.memory.clone()
@@ -353,7 +358,7 @@ impl Run<'_> {
                 .facts
                 .decide(room.le(data.length()))
                 .ite(room, data.length());
-            frame.memory.copy(at, copied, &data.buffer, Term::from(0));
+            frame.memory.copy_inside(at, copied, &data, Term::from(0));
             frame.return_data = data;
             frame.stack.push(result);
             if result.is_zero() {
@@ -421,7 +426,10 @@ pub(super) fn compute(
         (SIGNEXTEND, &[a, b]) => facts.sign_extend(a, b),
         (LT, &[a, b]) | (GT, &[b, a]) => facts.is_less(a, b).flag(),
         (SLT, &[a, b]) | (SGT, &[b, a]) => facts.is_less_signed(a, b).flag(),
-        (EQ, &[a, b]) => facts.is_equal(a, b).flag(),
+        (EQ, &[a, b]) => wide
+            .recognise_equality(facts, a, b)
+            .unwrap_or_else(|| facts.is_equal(a, b))
+            .flag(),
         (ISZERO, &[a]) => (!facts.is_nonzero(a)).flag(),
         (AND, &[a, b]) => facts.bitwise(BitOp::And, a, b),
         (OR, &[a, b]) => facts.bitwise(BitOp::Or, a, b),

@@ -28,7 +28,6 @@ fn agree(optimizer: Option<u32>, via_ir: bool) {
             for (index, last) in calls.iter().enumerate() {
                 let seed = 100 * round + index as u64;
                 let earlier = Rng::with_seed(seed).choice(&calls).unwrap();
-                let t = std::time::Instant::now();
                 compare(
                     contract,
                     &[earlier.clone(), last.clone()],
@@ -45,21 +44,8 @@ fn agree(optimizer: Option<u32>, via_ir: bool) {
                     8,
                     &mut tally,
                 );
-                if t.elapsed().as_millis() > 300 {
-                    println!(
-                        "{optimizer:?} {via_ir} {seed} {:?} {:?}",
-                        t.elapsed(),
-                        [earlier, last].map(|c| &contract
-                            .abi
-                            .functions()
-                            .find(|f| f.selector() == c.selector)
-                            .unwrap()
-                            .name)
-                    );
-                }
             }
         }
-        println!("{} {tally:?}", contract.name);
         let is_exercised = tally.succeeded > tally.reverted && tally.reverted > 0;
         assert!(
             is_exercised && tally.in_gaps * 8 < tally.succeeded,

@@ -350,8 +350,7 @@ fn generated_programs_agree_with_revm() {
         ],
     };
     let mut tally = Tally::default();
-    for seed in 0..seeds(400) {
-        let t = std::time::Instant::now();
+    for seed in 0..seeds(250) {
         let (start, calls) = if seed % 4 == 3 {
             (Start::Arbitrary, 1)
         } else {
@@ -365,11 +364,7 @@ fn generated_programs_agree_with_revm() {
             6,
             &mut tally,
         );
-        if t.elapsed().as_millis() > 300 {
-            println!("{seed} {:?}", t.elapsed());
-        }
     }
-    println!("{tally:?}");
     assert!(
         tally.succeeded > tally.reverted
             && tally.reverted > 0

@@ -57,6 +57,7 @@ impl Facts {
         }
         for (value, factor) in [(a, b), (b, a)] {
             if !value.is_int_constant()
+                && is_worth_spreading(factor)
                 && let Some(table) = self.per_constant(factor, &mut |facts, k| facts.mul(value, k))
             {
                 return table;
@@ -79,8 +80,9 @@ impl Facts {
         if let Some(shift) = b.as_int().as_ref().and_then(exact_log2) {
             return self.bits(a, shift, 256 - shift);
         }
-        self.per_constant(b, &mut |facts, k| facts.div(a, k))
-            .unwrap_or_else(|| self.quotient(a, b))
+        let table =
+            is_worth_spreading(b).then(|| self.per_constant(b, &mut |facts, k| facts.div(a, k)));
+        table.flatten().unwrap_or_else(|| self.quotient(a, b))
     }
 
     /// The floor of a quotient of numbers that are not negative but may be wider than a word.
@@ -88,7 +90,7 @@ impl Facts {
         let [a, b] = [a, b].map(|term| self.unpacked(term));
         let quotient = a.div_euclid(b);
         self.note(quotient, &self.range(a).divided_by(&self.range(b)));
-        quotient
+        self.pinned(quotient)
     }
 
     /// The dividend may be wider than a word.
@@ -96,7 +98,9 @@ impl Facts {
         if let Some(width) = b.as_int().as_ref().and_then(exact_log2) {
             return self.bits(a, 0, width);
         }
-        self.unpacked(a).rem_euclid(self.unpacked(b))
+        let [a, b] = [a, b].map(|term| self.unpacked(term));
+        let is_reduced = self.range(a).is_nonnegative() && self.decide(a.lt(b)).is_true();
+        if is_reduced { a } else { a.rem_euclid(b) }
     }
 
     pub fn add_mod(&mut self, a: Term, b: Term, modulus: Term) -> Term {
@@ -130,13 +134,13 @@ impl Facts {
             (Some(base), Some(exponent)) => return Term::word(base.wrapping_pow(exponent)),
             (Some(U256::ONE), _) => return base,
             (Some(U256::ZERO), _) => return self.is_equal(exponent, Term::from(0)).flag(),
-            // From some exponent on, the power of an even number is a multiple of 2^256.
-            (Some(base), _) if !base.bit(0) => {
+            // A shift, which from some exponent on leaves nothing.
+            (Some(base), _) if base.is_power_of_two() => {
                 let vanishes = 256usize.div_ceil(base.trailing_zeros());
                 return self.per_value(exponent, vanishes, power(base));
             }
-            (Some(base), _) if self.range(exponent).fits(8) => {
-                return self.per_value(exponent, 255, power(base));
+            (Some(base), _) if self.range(exponent).fits(7) => {
+                return self.per_value(exponent, 127, power(base));
             }
             _ => {}
         }
@@ -193,6 +197,18 @@ impl Facts {
                 condition.ite(a, b)
             })
     }
+}
+
+/// Whether a product or quotient is better taken for each constant of a table: a few, or shifts.
+fn is_worth_spreading(table: Term) -> bool {
+    fn are_shifts(table: Term) -> bool {
+        match table.as_choice() {
+            Some((_, a, b)) => are_shifts(a) && are_shifts(b),
+            None => table.as_word().is_some_and(|word| word.count_ones() <= 1),
+        }
+    }
+    let constants = table.entry().constants;
+    (2..=TABLE_SIZE).contains(&constants) && (constants <= 4 || are_shifts(table))
 }
 
 /// A balanced choice among cases that are sorted by the selector's value.

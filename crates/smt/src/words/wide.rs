@@ -21,8 +21,8 @@ const NEWTON_STEPS: usize = 6;
 pub struct WideProducts {
     /// By the fingerprint of the algorithm's term.
     meanings: FxHashMap<Term, Meaning>,
-    /// The exact products whose high word has been asked for.
-    products: Vec<Term>,
+    /// The exact products whose high word has been asked for, each with that word.
+    products: Vec<(Term, Term)>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -40,23 +40,30 @@ impl WideProducts {
             return;
         }
         let low = facts.mul(x, y);
-        let high = facts.quotient(product, Term::int(power_of_two(256)));
+
         let remainder = facts.mul_mod(x, y, modulus);
         if modulus.as_word() == Some(U256::MAX) {
             let borrow = facts.is_less(remainder, low).flag();
             let difference = facts.sub(remainder, low);
             let computed = facts.sub(difference, borrow);
+            let (high, condition) = (
+                facts.quotient(product, Term::int(power_of_two(256))),
+                Term::bool(true),
+            );
             self.record(
                 facts,
                 computed,
                 Meaning {
                     value: high,
-                    condition: Term::bool(true),
+                    condition,
                 },
             );
-            self.products.push(product);
-        } else if self.products.contains(&product) {
-            let high = facts.pinned(high);
+            // An optimiser that only tests the high word against zero may subtract either way round.
+            let [negated, value] = [computed, high].map(|word| facts.sub(Term::from(0), word));
+            self.record(facts, negated, Meaning { value, condition });
+            self.products.push((product, high));
+        } else if let Some(&(_, high)) = self.products.iter().rfind(|(known, _)| *known == product)
+        {
             let computed = exact_division(facts, [low, high], remainder, modulus);
             let condition = facts.is_less(high, modulus);
             let value = facts.quotient(product, modulus);
@@ -68,6 +75,8 @@ impl WideProducts {
     pub fn join(&mut self, other: &Self) {
         self.meanings
             .retain(|key, meaning| other.meanings.get(key) == Some(meaning));
+        self.products
+            .retain(|product| other.products.contains(product));
     }
 
     fn record(&mut self, facts: &mut Facts, computed: Term, meaning: Meaning) {
@@ -83,6 +92,16 @@ impl WideProducts {
         }
         let Meaning { value, condition } = *self.meanings.get(&fingerprint(facts, computed))?;
         Some(facts.decide(condition).ite(value, computed))
+    }
+
+    /// Whether two words are equal, if their difference is a result of the algorithm.
+    pub fn recognise_equality(&self, facts: &mut Facts, a: Term, b: Term) -> Option<Term> {
+        if self.meanings.is_empty() {
+            return None;
+        }
+        let difference = facts.sub(a, b);
+        let difference = self.recognise(facts, difference)?;
+        Some(!facts.is_nonzero(difference))
     }
 }
 
