@@ -2,10 +2,12 @@
 
 mod amenability;
 mod doctor;
+mod generate;
 mod kani;
 mod prove;
 mod python;
 mod report;
+mod run;
 mod rust_provers;
 mod verus;
 
@@ -20,6 +22,10 @@ pub type Result<T = u8> = std::result::Result<T, Box<dyn std::error::Error + Sen
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// Infer a project's properties, write them as a Certora suite and prove them
+    Run(run::Args),
+    /// Infer a project's properties and write the suite, without a report of verdicts
+    Generate(generate::Args),
     /// Prove an existing Certora suite
     Prove(prove::Args),
     /// Say how ready a project is for automatic proof, and what should change
@@ -44,6 +50,8 @@ impl Command {
             Self::Prove(args) => prove::run(args, console),
             Self::Doctor => doctor::run(console),
             Self::Amenability(args) => amenability::run(args, console),
+            Self::Run(args) => run::run(args, console),
+            Self::Generate(args) => generate::run(args, console),
             Self::Report(args) => report::run(args, console),
             Self::Python(args) => python::run(args, console),
             Self::Kani(command) => kani::run(command, console),

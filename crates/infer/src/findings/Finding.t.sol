@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: MIT
+// Written by Proviso. This test fails while the finding stands. From the project's root, run:
+//     FOUNDRY_TEST=<the folder of this file> forge test --match-contract %NAME%Test
+pragma solidity >=0.6.2 <0.9.0;
+
+import {%CONTRACT% as Target} from %SOURCE%;
+
+contract %NAME%Test {
+    Cheats constant vm = Cheats(0x7109709ECfa91a80626fF3989D68f67F5b1DD12D);
+    %DECLARATIONS%
+    %NUMBERS%
+    address[6] standIns = [standIn1, standIn2, standIn3, standIn4, standIn5, standIn6];
+    address target;
+    int256 result;
+
+    function test%NAME%() public {
+        deploy(%ARGUMENTS%);
+        %STEPS%
+    }
+
+    function deploy(bytes memory arguments) private {
+        wait(0);
+        vm.etch(mallory, type(Reentrant).runtimeCode);
+        address[4] memory users = [admin, alice, bob, mallory];
+        for (uint256 i = 0; i < standIns.length; i++) {
+            vm.etch(standIns[i], type(StandIn).runtimeCode);
+            for (uint256 j = 0; j < users.length; j++) {
+                vm.deal(users[j], ETHER);
+                StandIn(payable(standIns[i])).mint(users[j], TOKENS);
+            }
+        }
+        bytes memory code = abi.encodePacked(type(Target).creationCode, arguments);
+        address created;
+        vm.prank(admin, admin);
+        assembly {
+            created := create(0, add(code, 32), mload(code))
+        }
+        require(created != address(0), "the deployment failed");
+        target = created;
+    }
+
+    function message(string memory signature, bytes memory arguments) private pure returns (bytes memory) {
+        return abi.encodePacked(bytes4(keccak256(bytes(signature))), arguments);
+    }
+
+    function send(address sender, uint256 value, bytes memory data) private returns (bool succeeded) {
+        bytes memory reply;
+        vm.prank(sender, sender);
+        (succeeded, reply) = target.call{value: value}(data);
+        if (reply.length >= 32) result = abi.decode(reply, (int256));
+    }
+
+    function wait(uint256 duration) private {
+        time += duration;
+        vm.warp(time);
+        vm.roll(time / 12);
+    }
+
+    function answerWith(bytes4 selector, uint256 word) private {
+        for (uint256 i = 0; i < standIns.length; i++) {
+            StandIn(payable(standIns[i])).answerWith(selector, word);
+        }
+    }
+
+    function stored(uint256 slot, uint256 shift, uint256 bits, bool signed) private view returns (int256) {
+        uint256 high = uint256(vm.load(target, bytes32(slot))) << (256 - bits - shift);
+        return signed ? int256(high) >> (256 - bits) : int256(high >> (256 - bits));
+    }
+}
+
+interface Cheats {
+    function deal(address account, uint256 balance) external;
+    function etch(address account, bytes calldata code) external;
+    function load(address account, bytes32 slot) external view returns (bytes32);
+    function prank(address sender, address origin) external;
+    function roll(uint256 number) external;
+    function warp(uint256 time) external;
+}
+
+%STAND_INS%

@@ -1,0 +1,146 @@
+//! Tells a bug from a false guess, and reports the bug with a short call sequence from deployment.
+
+mod foundry;
+mod trace;
+
+use proviso_verdict::{Finding, Level};
+
+use crate::fuzz::{
+    Break, Cause, Checker, Deployment, Explorer, Reading, Record, Step, Transition, shrunk,
+};
+use crate::property::Property;
+
+/// A reason, beyond our guess, to expect a property. Each family has its own.
+pub trait Expectation {
+    /// The gravest level that all the runs together allow. `None` means that the guess was wrong.
+    fn ceiling(&self, _evidence: &Evidence) -> Option<Level> {
+        Some(Level::Violation)
+    }
+
+    /// What one break amounts to, and why. `None` means that it is no fault.
+    fn judge(&self, reading: &Reading) -> Option<(Level, String)>;
+
+    /// Whether it should hold even of a call during which the contract is re-entered.
+    fn covers_reentry(&self) -> bool {
+        false
+    }
+}
+
+pub struct Evidence<'a> {
+    pub explorer: &'a Explorer<'a>,
+    pub record: &'a Record<'a>,
+    /// The guesses that nothing broke.
+    pub unbroken: &'a [&'a Property],
+}
+
+/// A standard's MUST, with the sentence that cites it.
+pub struct Required(pub &'static str);
+
+impl Expectation for Required {
+    fn judge(&self, _: &Reading) -> Option<(Level, String)> {
+        Some((Level::Violation, self.0.into()))
+    }
+}
+
+/// Someone's tokens move without their leave.
+pub struct Theft;
+
+impl Expectation for Theft {
+    /// A caller who pays, as a liquidator does, has bought them.
+    fn judge(&self, reading: &Reading) -> Option<(Level, String)> {
+        let (model, method) = (reading.lab.model, reading.call()?.method);
+        if model[method]
+            .behaviour
+            .flows
+            .iter()
+            .any(|flow| flow.from == model.sender() && flow.token.is_some())
+            || !reading.call()?.value.is_zero()
+        {
+            return None;
+        }
+        Some(match model.restricted.contains(&method) || model.role_guards(method, |_| true).next().is_some() {
+            true => (Level::Question, "The caller passes a check of the contract's own, which may be meant to give this power.".into()),
+            false => (Level::LikelyBug, "A caller with no role and no approval takes another user's tokens.".into()),
+        })
+    }
+}
+
+/// A finding, and the source of a Foundry test that fails because of it.
+#[derive(Clone, Debug)]
+pub struct Reproduced {
+    pub finding: Finding,
+    pub test: Option<String>,
+}
+
+/// A sequence that was replayed from deployment, and how its last step breaks a property.
+struct Incident<'a> {
+    deployment: &'a Deployment,
+    transitions: Vec<Transition>,
+    found: Break<'a>,
+    level: Level,
+    explanation: String,
+}
+
+pub fn finding<'a>(property: &'a Property, evidence: &Evidence<'a>) -> Option<Reproduced> {
+    let (expectation, explorer) = (
+        property
+            .expectation
+            .as_ref()
+            .filter(|_| evidence.record.is_broken())?,
+        evidence.explorer,
+    );
+    let ceiling = expectation.ceiling(evidence)?;
+    let checker = Checker::new(explorer.lab, property);
+    let replay = |deployment: &'a Deployment, steps: &[Step]| {
+        let mut transitions: Vec<Transition> = Vec::new();
+        for step in steps {
+            transitions.push(
+                explorer.lab.take(
+                    transitions
+                        .last()
+                        .map_or(&deployment.state, |last| &last.after),
+                    step,
+                )?,
+            );
+        }
+        let breaks = transitions.last().map_or_else(
+            || checker.breaks_at_deployment(&deployment.state),
+            |last| checker.breaks(last),
+        );
+        let judged = breaks
+            .into_iter()
+            .filter_map(|found| Some((expectation.judge(&found.reading)?, found)));
+        let ((level, explanation), found) = judged.min_by_key(|((level, _), _)| *level)?;
+        Some(Incident {
+            deployment,
+            transitions,
+            found,
+            level,
+            explanation,
+        })
+    };
+    let histories = evidence.record.breaks.iter().flat_map(|(cause, breaks)| {
+        breaks.iter().map(move |(index, _)| match cause {
+            Cause::Deployment => (&explorer.deployments[*index], Vec::new()),
+            _ => explorer.history(*index),
+        })
+    });
+    let incidents = histories.filter_map(|(deployment, steps)| {
+        Some((replay(deployment, &steps)?.level, deployment, steps))
+    });
+    let (level, deployment, steps) =
+        incidents.min_by_key(|(level, _, steps)| (*level, steps.len()))?;
+    let steps = shrunk(steps, |steps| {
+        replay(deployment, steps).is_some_and(|incident| incident.level == level)
+    });
+    let mut incident = replay(deployment, &steps)?;
+    if ceiling > incident.level {
+        incident.level = ceiling;
+        incident.explanation +=
+            " The other runs leave it open whether the contract is meant to keep this property.";
+    }
+    Some(Reproduced {
+        finding: trace::finding(property, &incident, evidence.record),
+        test: foundry::test(property, &incident),
+    })
+}

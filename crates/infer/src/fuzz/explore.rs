@@ -1,0 +1,233 @@
+//! Grows a tree of states from deployment, returning most often to those that reached new code.
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use proviso_evm::chain::Receipt;
+use proviso_smt::BigInt;
+use rustc_hash::FxHashSet;
+
+use super::generate::{Generator, Hints};
+use super::world::MALLORY;
+use super::{Call, Deployment, Lab, State, Step, Transition};
+use crate::model::{FieldId, MethodId};
+
+/// Fixed, so that a run gives the same suite each time.
+const SEED: u64 = 0x5eed;
+const SEQUENCE_STEPS: usize = 24;
+const MAX_DEPTH: usize = 48;
+const REPAIRS: usize = 3;
+
+#[derive(Clone, Copy)]
+struct Position {
+    deployment: usize,
+    /// The transition that led here.
+    last: Option<usize>,
+    depth: usize,
+}
+
+pub struct Explorer<'a> {
+    pub lab: &'a Lab<'a>,
+    pub deployments: Vec<Deployment>,
+    pub transitions: Vec<Transition>,
+    /// Where each transition started.
+    origins: Vec<Position>,
+    promising: Vec<Position>,
+    covered: FxHashSet<(MethodId, u32, bool)>,
+    shapes: FxHashSet<(MethodId, BTreeSet<FieldId>)>,
+    successes: Vec<usize>,
+    generator: Generator<'a>,
+}
+
+impl<'a> Explorer<'a> {
+    pub fn new(lab: &'a Lab<'a>) -> Self {
+        let mut generator = Generator::new(lab, SEED);
+        let deployments = lab.deployments(&mut generator);
+        let successes = vec![0; lab.model.methods.len()];
+        let (covered, shapes) = Default::default();
+        Self {
+            lab,
+            deployments,
+            transitions: Vec::new(),
+            origins: Vec::new(),
+            promising: Vec::new(),
+            covered,
+            shapes,
+            successes,
+            generator,
+        }
+    }
+
+    pub fn has_succeeded(&self, method: MethodId) -> bool {
+        self.successes[method.0] > 0
+    }
+
+    /// The successful calls, without those that re-enter.
+    pub fn calls(&self) -> impl Iterator<Item = (&Call, &Transition)> {
+        let plain = self
+            .transitions
+            .iter()
+            .filter(|transition| !transition.step.reenters());
+        plain.filter_map(|transition| Some((transition.step.call()?, transition)))
+    }
+
+    /// The deployment and the steps that end with a transition, or with none the first deployment.
+    pub fn history(&self, transition: usize) -> (&Deployment, Vec<Step>) {
+        let origin = self.origins[transition];
+        let mut steps: Vec<Step> = self
+            .ancestors(Some(transition))
+            .map(|ancestor| ancestor.step.clone())
+            .collect();
+        steps.reverse();
+        (&self.deployments[origin.deployment], steps)
+    }
+
+    fn ancestors(&self, last: Option<usize>) -> impl Iterator<Item = &Transition> {
+        std::iter::successors(last, |&index| self.origins[index].last)
+            .map(|index| &self.transitions[index])
+    }
+
+    fn state(&self, position: Position) -> Rc<State> {
+        position
+            .last
+            .map_or(&self.deployments[position.deployment].state, |last| {
+                &self.transitions[last].after
+            })
+            .clone()
+    }
+
+    pub fn explore(&mut self, steps: usize) {
+        let mutators: Vec<MethodId> = self.lab.model.mutators().collect();
+        if self.deployments.is_empty() || mutators.is_empty() {
+            return;
+        }
+        for _ in 0..steps.div_ceil(SEQUENCE_STEPS) {
+            if proviso_work::is_cancelled() {
+                return;
+            }
+            self.generator.rescale();
+            let deployment = self.generator.rng.usize(..self.deployments.len());
+            let recent =
+                &self.promising[self.promising.len() * self.generator.rng.usize(..3) / 3..];
+            let resumed = self
+                .generator
+                .pick(recent)
+                .filter(|_| self.generator.chance(60));
+            let mut position = resumed.unwrap_or(Position {
+                deployment,
+                last: None,
+                depth: 0,
+            });
+            for _ in 0..SEQUENCE_STEPS {
+                position = self
+                    .advance(position, &mutators)
+                    .filter(|next| next.depth < MAX_DEPTH)
+                    .unwrap_or(position);
+            }
+        }
+    }
+
+    fn advance(&mut self, position: Position, mutators: &[MethodId]) -> Option<Position> {
+        let state = self.state(position);
+        let earlier = self
+            .ancestors(position.last)
+            .filter_map(|ancestor| ancestor.step.call().cloned())
+            .take(8)
+            .collect();
+        let hints = Hints::of(self.lab, &state, earlier);
+        if self.generator.chance(18)
+            && let Some(step) = self.generator.outside(&state, &hints)
+        {
+            return Some(self.record(position, self.lab.take(&state, &step)?, false));
+        }
+        // Of two methods, try the one that has succeeded less.
+        let pair = [
+            self.generator.pick(mutators)?,
+            self.generator.pick(mutators)?,
+        ];
+        let method = if self.generator.chance(50) {
+            pair[0]
+        } else {
+            pair.into_iter()
+                .min_by_key(|method| self.successes[method.0])?
+        };
+        let mut call = self.generator.call(method, None, &hints);
+        for _ in 0..=REPAIRS {
+            let (transition, receipt) = self.lab.attempt(&state, &call.clone().into());
+            let Some(transition) = transition else {
+                call = self.generator.repaired(&call, &receipt.comparisons)?;
+                continue;
+            };
+            self.successes[method.0] += 1;
+            if receipt
+                .calls
+                .iter()
+                .any(|inner| inner.depth > 0 && inner.to == MALLORY)
+            {
+                self.reenter(position, &call, mutators, &hints);
+            }
+            let is_new = self.cover(method, &receipt) | self.is_new_shape(method, &transition);
+            let is_idle = !transition.storage_changed && transition.flows.is_empty();
+            let next = self.record(position, transition, is_new && !is_idle);
+            return (!is_idle).then_some(next);
+        }
+        None
+    }
+
+    /// Repeats a call during which Mallory was called, this time with her calling back.
+    fn reenter(&mut self, position: Position, call: &Call, mutators: &[MethodId], hints: &Hints) {
+        let other = self
+            .generator
+            .pick(mutators)
+            .map(|method| self.generator.call(method, Some(MALLORY), hints));
+        for inner in [Call {
+            sender: MALLORY,
+            ..call.clone()
+        }]
+        .into_iter()
+        .chain(other)
+        {
+            let step = Step::Call {
+                call: call.clone(),
+                reentry: Some(inner),
+            };
+            if let (Some(transition), receipt) = self.lab.attempt(&self.state(position), &step) {
+                let is_new = self.cover(call.method, &receipt);
+                self.record(position, transition, is_new);
+            }
+        }
+    }
+
+    /// Whether a call went a way that none to its method has gone.
+    fn cover(&mut self, method: MethodId, receipt: &Receipt) -> bool {
+        let known = self.covered.len();
+        let own = receipt
+            .branches
+            .iter()
+            .filter(|(account, ..)| *account == self.lab.address);
+        self.covered
+            .extend(own.map(|&(_, position, taken)| (method, position, taken)));
+        self.covered.len() > known
+    }
+
+    /// Calls with zero amounts cover most code, so a state also counts as new by which fields it fills.
+    fn is_new_shape(&mut self, method: MethodId, transition: &Transition) -> bool {
+        let cells = self.lab.live_cells(&transition.after).into_iter();
+        let filled = cells
+            .filter(|(field, keys)| self.lab.cell(&transition.after, *field, keys) != BigInt::ZERO)
+            .map(|(field, _)| field);
+        self.shapes.insert((method, filled.collect()))
+    }
+
+    fn record(&mut self, origin: Position, transition: Transition, is_promising: bool) -> Position {
+        let position = Position {
+            last: Some(self.transitions.len()),
+            depth: origin.depth + 1,
+            ..origin
+        };
+        self.transitions.push(transition);
+        self.origins.push(origin);
+        self.promising.extend(is_promising.then_some(position));
+        position
+    }
+}

@@ -1,0 +1,75 @@
+//! Works out the properties of one contract, and proves them by induction.
+//!
+//! 1. `model` runs each method symbolically, to see what it reads, writes, checks and calls.
+//! 2. `families` guess properties from that, as terms.
+//! 3. `fuzz` runs call sequences from deployment on revm, and drops the guesses that they break.
+//! 4. `findings` picks out the breaks that are bugs rather than wrong guesses.
+//! 5. `induction` puts the rest to the prover, and `spec` writes those that stand as CVL.
+//!
+//! No verdict is given here. The caller proves the spec, as anyone else could.
+
+mod families;
+mod findings;
+mod fuzz;
+mod induction;
+mod inference;
+mod model;
+mod names;
+mod property;
+mod prover;
+mod spec;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use proviso_cvl::Conf;
+use proviso_project::Contract;
+use proviso_verdict::{Importance, PropertyResult};
+use proviso_work::Deadline;
+
+pub use findings::Reproduced;
+pub use prover::Prover;
+pub use proviso_prover::Error;
+pub use spec::is_scaffolding;
+
+#[derive(Clone, Copy)]
+pub struct Options {
+    /// For the hardest single proof.
+    pub timeout: Duration,
+    /// After it, what is not yet proved is given up.
+    pub deadline: Deadline,
+}
+
+pub struct Inferred {
+    pub spec: String,
+    /// The prover's conf, with whatever the spec needs added.
+    pub conf: Conf,
+    /// The spec's rules and invariants, in order.
+    pub properties: Vec<Described>,
+    /// Properties that matter but were neither proved nor broken. They are not in the spec.
+    pub open: Vec<PropertyResult>,
+    /// What each dropped guess would have meant.
+    pub discarded: Vec<String>,
+    pub findings: Vec<Reproduced>,
+    pub notes: Vec<String>,
+}
+
+/// What a result should say about a property, beyond what the prover can see.
+pub struct Described {
+    pub name: String,
+    pub meaning: String,
+    pub importance: Importance,
+    pub assumptions: Vec<String>,
+    /// Rules of the same spec that complete its proof.
+    pub rests_on: Vec<String>,
+}
+
+/// `libraries` are those that the contract links.
+pub fn infer(
+    contract: &Arc<Contract>,
+    libraries: &[Arc<Contract>],
+    prover: &Prover,
+    options: &Options,
+) -> Result<Inferred, Error> {
+    proviso_smt::scope(|| inference::run(&model::Model::new(contract, libraries), prover, options))
+}

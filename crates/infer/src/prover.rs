@@ -1,0 +1,102 @@
+//! The prover, as inference uses it: many small specs on one contract.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use proviso_cvl::{Conf, Program};
+use proviso_project::Build;
+use proviso_prover::{Options, Scene, Selection, Suite};
+use proviso_smt::Solver;
+use proviso_verdict::Outcome;
+use rustc_hash::FxHashMap;
+
+use crate::Error;
+
+/// How often a loop may run in a suite that has to assume that its loops end.
+const LOOP_ITERATIONS: u32 = 3;
+
+pub struct Prover {
+    conf: Conf,
+    folder: PathBuf,
+    build: Arc<Build>,
+    solver: Solver,
+    options: Options,
+    /// Without and with a bound on loops.
+    scenes: [OnceLock<Arc<Scene>>; 2],
+}
+
+impl Prover {
+    /// The conf names a contract of `build`, and its paths start from `folder`.
+    pub fn new(
+        conf: Conf,
+        folder: &Path,
+        build: Arc<Build>,
+        solver: Solver,
+        options: Options,
+    ) -> Self {
+        Self {
+            conf,
+            folder: folder.into(),
+            build,
+            solver,
+            options,
+            scenes: Default::default(),
+        }
+    }
+
+    pub(crate) fn conf(&self, bounds_loops: bool) -> Conf {
+        let loop_iter = bounds_loops.then_some(LOOP_ITERATIONS);
+        Conf {
+            loop_iter,
+            optimistic_loop: bounds_loops,
+            ..self.conf.clone()
+        }
+    }
+
+    /// One outcome for each property and method that is asked for.
+    pub(crate) fn screen(
+        &self,
+        bounds_loops: bool,
+        spec: &str,
+        wanted: &[(String, Option<String>)],
+        timeout: Duration,
+    ) -> Result<Vec<Outcome>, Error> {
+        let scene = match self.scenes[usize::from(bounds_loops)].get() {
+            Some(scene) => scene.clone(),
+            None => Scene::new(
+                self.conf(bounds_loops),
+                &self.folder,
+                vec![self.build.clone()],
+            )?,
+        };
+        let scene = self.scenes[usize::from(bounds_loops)]
+            .get_or_init(|| scene)
+            .clone();
+        let program = Program::from_text(&self.conf.spec, spec.into())
+            .map_err(proviso_prover::Error::from)?;
+        let suite = Suite::new(scene, program)?;
+        let all = suite.units(&Selection::default())?.into_iter();
+        let all: FxHashMap<_, _> = all
+            .map(|unit| ((unit.property.clone(), unit.method.clone()), unit))
+            .collect();
+        let units: Vec<_> = wanted
+            .iter()
+            .filter_map(|unit| all.get(unit).cloned())
+            .collect();
+        let options = Options {
+            timeout: Some(timeout),
+            screening: true,
+            ..self.options.clone()
+        };
+        let mut results = suite.prove(&units, &options, &self.solver).into_iter();
+        // The prover has no unit for a method that it sees can change nothing.
+        let outcome = |unit| {
+            all.contains_key(unit)
+                .then(|| results.next())
+                .flatten()
+                .map_or(Outcome::verified(), |result| result.outcome)
+        };
+        Ok(wanted.iter().map(outcome).collect())
+    }
+}

@@ -1,0 +1,217 @@
+//! From a project to a suite on disk.
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use proviso_infer::{Inferred, Prover};
+use proviso_project::{ContractKind, Project};
+use proviso_smt::Solver;
+use proviso_suite::{Listed, Tree};
+use proviso_verdict::{FailedFile, Report};
+use proviso_work::{Cache, Deadline, default_jobs, run_units};
+
+use crate::targets::{self, Target};
+use crate::{Error, Options};
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(20);
+
+pub struct Generated {
+    pub root: PathBuf,
+    /// The findings, notes and written files. There are no results until the suites are proved.
+    pub report: Report,
+    /// Each conf, as a path from the root, and what went into its spec.
+    pub suites: Vec<(PathBuf, Inferred)>,
+    pub(crate) solver: Solver,
+    pub(crate) proving: proviso_prover::Options,
+}
+
+pub fn generate(options: &Options) -> Result<Generated, Error> {
+    let started = Instant::now();
+    let project = Project::open(&options.project, &options.compile)?;
+    let compiled = project.compile(&targets::files(&project, options)?)?;
+    let output = options.output.as_deref().map(resolved).transpose()?;
+    let mut tree = Tree::new(&project.root, output.as_ref().unwrap_or(&project.root));
+    let targets = targets::choose(&project, &compiled, options, &mut tree)?;
+    let mut report = Report::default();
+    report
+        .failed_files
+        .extend(compiled.failures.iter().map(|failure| FailedFile {
+            path: failure.file.clone(),
+            message: failure.message.clone(),
+        }));
+    report.notes = [&project.notes[..], &compiled.notes].concat();
+    if targets.is_empty() && report.failed_files.is_empty() {
+        let folder = project.root.join(&project.source);
+        let notes: String = tree.notes.iter().map(|note| format!("\n{note}")).collect();
+        return Err(Error::NothingToCheck(format!(
+            "no chosen contract under {} has a method that changes state{notes}",
+            folder.display()
+        )));
+    }
+    report.add_seconds("compile", started.elapsed().as_secs_f64());
+
+    let cache = if options.no_cache {
+        Cache::disabled()
+    } else {
+        Cache::open(&project.root)
+    };
+    let jobs = options.jobs.unwrap_or_else(default_jobs);
+    let proving = proviso_prover::Options {
+        timeout: None,
+        jobs,
+        cache,
+        screening: false,
+    };
+    let mut generated = Generated {
+        root: project.root.clone(),
+        report,
+        suites: Vec::new(),
+        solver: Solver::new()?,
+        proving,
+    };
+    let started = Instant::now();
+    let inferred = generated.infer(&targets, options);
+    generated
+        .report
+        .add_seconds("infer", started.elapsed().as_secs_f64());
+    for (target, inferred) in targets.iter().zip(inferred) {
+        match inferred {
+            Ok(inferred) => generated.write(target, inferred, &mut tree)?,
+            Err(message) => generated.report.failed_files.push(FailedFile {
+                path: target.contract.source.clone(),
+                message,
+            }),
+        }
+    }
+    if !generated.suites.is_empty() {
+        tree.write_readme(&proviso_suite::readme(
+            &generated.suites.iter().map(listed).collect::<Vec<_>>(),
+        ))?;
+    }
+    generated.report.notes.extend(tree.notes);
+    generated.report.written = tree
+        .written
+        .iter()
+        .map(|path| path.display().to_string())
+        .collect();
+    Ok(generated)
+}
+
+/// The folder with links resolved, as the project's root has them, so that the two can be compared.
+fn resolved(folder: &Path) -> std::io::Result<PathBuf> {
+    let made = std::fs::create_dir_all(folder).and_then(|()| folder.canonicalize());
+    made.map_err(|error| {
+        std::io::Error::new(
+            error.kind(),
+            format!("cannot write to {}: {error}", folder.display()),
+        )
+    })
+}
+
+fn listed((conf, inferred): &(PathBuf, Inferred)) -> Listed {
+    Listed {
+        contract: inferred.conf.contract.clone(),
+        conf: conf.clone(),
+        properties: inferred
+            .properties
+            .iter()
+            .map(|it| (it.name.clone(), it.meaning.clone()))
+            .collect(),
+        open: inferred
+            .open
+            .iter()
+            .map(|it| (it.property.clone(), it.meaning.clone().unwrap_or_default()))
+            .collect(),
+    }
+}
+
+impl Generated {
+    /// A failure in one contract loses nothing of the others.
+    fn infer(&self, targets: &[Target], options: &Options) -> Vec<Result<Inferred, String>> {
+        let deadline = options
+            .time_budget
+            .map_or(Deadline::never(), Deadline::after);
+        let limits = proviso_infer::Options {
+            timeout: options.timeout.unwrap_or(DEFAULT_TIMEOUT),
+            deadline,
+        };
+        let at_once = self.proving.jobs.div_ceil(2).min(targets.len()).max(1);
+        let proving = proviso_prover::Options {
+            jobs: self.proving.jobs.div_ceil(at_once),
+            ..self.proving.clone()
+        };
+        let inferred = run_units(targets, at_once, |target| {
+            let conf = proviso_suite::conf_for(
+                &target.contract,
+                &target.build,
+                target.is_pinned,
+                &target.paths.spec,
+            );
+            let prover = Prover::new(
+                conf,
+                &self.root,
+                target.build.clone(),
+                self.solver.clone(),
+                proving.clone(),
+            );
+            let mut libraries = target.build.contracts.clone();
+            libraries.retain(|other| {
+                other.kind == ContractKind::Library && is_linked(target, &other.name)
+            });
+            proviso_infer::infer(&target.contract, &libraries, &prover, &limits)
+                .map_err(|error| error.to_string())
+        });
+        let explain = |(target, result): (
+            &Target,
+            Result<Result<Inferred, String>, proviso_work::UnitError>,
+        )| {
+            let result = result.unwrap_or_else(|error| Err(error.to_string()));
+            result.map_err(|error| {
+                format!(
+                    "Proviso could not infer properties of {}: {error}",
+                    target.contract.name
+                )
+            })
+        };
+        targets.iter().zip(inferred).map(explain).collect()
+    }
+
+    fn write(
+        &mut self,
+        target: &Target,
+        mut inferred: Inferred,
+        tree: &mut Tree,
+    ) -> Result<(), Error> {
+        self.report.notes.append(&mut inferred.notes);
+        if let Some(harness) = &target.harness {
+            tree.write_harness(&target.paths, harness)?;
+        }
+        for mut found in inferred.findings.drain(..) {
+            if let Some(test) = &found.test {
+                let stem = format!("{}_{}", target.stem, found.finding.property);
+                found.finding.test = Some(tree.write_finding(&stem, test)?.display().to_string());
+            }
+            self.report.findings.push(found.finding);
+        }
+        if inferred.properties.is_empty() {
+            self.report.notes.push(format!(
+                "No property of {} was proved, so it has no spec.",
+                target.contract.name
+            ));
+            self.report.results.append(&mut inferred.open);
+        } else {
+            tree.write_suite(&target.paths, &inferred.spec, &inferred.conf)?;
+            self.suites.push((target.paths.conf.clone(), inferred));
+        }
+        Ok(())
+    }
+}
+
+fn is_linked(target: &Target, library: &str) -> bool {
+    let mut references = target
+        .build
+        .contracts
+        .iter()
+        .flat_map(|contract| &contract.creation.libraries);
+    references.any(|reference| reference.name == library)
+}

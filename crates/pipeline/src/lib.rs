@@ -1,0 +1,43 @@
+//! The stages of the main job: compile, infer, write the suite, and prove what was written.
+
+mod generate;
+mod prove;
+mod targets;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+pub use generate::{Generated, generate};
+pub use proviso_project::Options as CompileOptions;
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// A project's folder, or one of its files.
+    pub project: PathBuf,
+    pub compile: CompileOptions,
+    /// The folder that gets `certora/`. By default the project's.
+    pub output: Option<PathBuf>,
+    /// Patterns for files or contracts. With none, all are included.
+    pub include: Vec<String>,
+    pub exclude: Vec<String>,
+    /// For the hardest single proof.
+    pub timeout: Option<Duration>,
+    /// For all of inference.
+    pub time_budget: Option<Duration>,
+    pub jobs: Option<usize>,
+    pub no_cache: bool,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Project(#[from] proviso_project::Error),
+    #[error(transparent)]
+    Tools(#[from] proviso_tools::Error),
+    #[error(transparent)]
+    Prover(#[from] proviso_prover::Error),
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
+    #[error("{0}")]
+    NothingToCheck(String),
+}

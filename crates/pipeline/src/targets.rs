@@ -1,0 +1,191 @@
+//! Which contracts get a suite, and under what name.
+
+use std::sync::Arc;
+
+use proviso_cvl::matches_pattern;
+use proviso_project::{Build, Compiled, Contract, ContractKind, Project};
+use proviso_suite::{Paths, Tree};
+
+use crate::{Error, Options};
+
+pub struct Target {
+    /// What is deployed: the user's contract, or the harness around it.
+    pub contract: Arc<Contract>,
+    pub build: Arc<Build>,
+    pub is_pinned: bool,
+    /// The start of its files' names.
+    pub stem: String,
+    pub paths: Paths,
+    pub harness: Option<String>,
+}
+
+/// A pattern names a contract, a file or a folder. `*` stands for anything.
+fn matches_file(pattern: &str, file: &str) -> bool {
+    let pattern = pattern.trim_start_matches("./").trim_end_matches('/');
+    [
+        pattern.into(),
+        format!("*/{pattern}"),
+        format!("{pattern}/*"),
+        format!("*/{pattern}/*"),
+    ]
+    .iter()
+    .any(|form: &String| matches_pattern(form, file))
+}
+
+fn matches(pattern: &str, contract: &Contract) -> bool {
+    matches_file(pattern, &contract.source)
+        || [
+            &contract.name,
+            &format!("{}:{}", contract.source, contract.name),
+        ]
+        .iter()
+        .any(|name| matches_pattern(pattern, name))
+}
+
+/// The files that could hold a chosen contract, so that the others are not compiled.
+pub fn files(project: &Project, options: &Options) -> Result<Vec<String>, Error> {
+    let could_hold = |pattern: &String, file: &str| {
+        let name = pattern.rsplit(':').next().unwrap_or_default();
+        let is_name = name
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "_$*".contains(c));
+        let declares = || {
+            std::fs::read_to_string(project.root.join(file))
+                .map_or(true, |text| name.split('*').all(|part| text.contains(part)))
+        };
+        matches_file(pattern, file) || is_name && declares()
+    };
+    let is_wanted = |file: &&String| {
+        !options
+            .exclude
+            .iter()
+            .any(|pattern| matches_file(pattern, file))
+            && (options.include.is_empty()
+                || options
+                    .include
+                    .iter()
+                    .any(|pattern| could_hold(pattern, file)))
+    };
+    Ok(project
+        .require_files()?
+        .iter()
+        .filter(is_wanted)
+        .cloned()
+        .collect())
+}
+
+pub fn choose(
+    project: &Project,
+    compiled: &Compiled,
+    options: &Options,
+    tree: &mut Tree,
+) -> Result<Vec<Target>, Error> {
+    let is_named = |pattern: &String| {
+        compiled
+            .contracts()
+            .any(|(contract, _)| matches(pattern, contract))
+    };
+    if let Some(pattern) = options
+        .include
+        .iter()
+        .find(|pattern| !is_named(pattern))
+        .filter(|_| compiled.failures.is_empty())
+    {
+        return Err(Error::NothingToCheck(format!(
+            "--include {pattern} matches no contract or file under {}",
+            project.root.join(&project.source).display()
+        )));
+    }
+    let is_chosen = |contract: &Contract| {
+        (options.include.is_empty()
+            || options
+                .include
+                .iter()
+                .any(|pattern| matches(pattern, contract)))
+            && !options
+                .exclude
+                .iter()
+                .any(|pattern| matches(pattern, contract))
+    };
+    let mut targets = Vec::new();
+    for (contract, build) in compiled
+        .contracts()
+        .filter(|(contract, _)| is_chosen(contract))
+    {
+        let is_asked_for = options.include.contains(&contract.name);
+        let harness = proviso_suite::harness(contract, build)
+            .filter(|_| is_asked_for || !is_used(contract, compiled));
+        if harness.is_none() && (contract.kind != ContractKind::Concrete || !has_mutators(contract))
+        {
+            continue;
+        }
+        let stem = stem(contract, compiled);
+        let paths = tree.paths(contract.kind, &stem)?;
+        let is_pinned = project.settings(&contract.source).solc.is_some();
+        let mut target = Target {
+            contract: contract.clone(),
+            build: build.clone(),
+            is_pinned,
+            stem,
+            paths,
+            harness: None,
+        };
+        if let Some(harness) = harness {
+            let file = target.paths.harness.to_string_lossy().into_owned();
+            let mut request = project.request(vec![file.clone()], build.settings.clone());
+            request
+                .overlay
+                .insert(file, Tree::solidity_text(&harness.source));
+            let built = proviso_project::compile(&request)
+                .ok()
+                .and_then(|build| Some((build.contract(&harness.name)?.clone(), build)));
+            let Some((contract, build)) = built else {
+                tree.notes.push(format!(
+                    "{} was skipped: no harness for it compiles. Write a contract that uses it.",
+                    target.contract.name
+                ));
+                continue;
+            };
+            target = Target {
+                contract,
+                build,
+                harness: Some(harness.source),
+                ..target
+            };
+        }
+        targets.extend(has_mutators(&target.contract).then_some(target));
+    }
+    Ok(targets)
+}
+
+fn has_mutators(contract: &Contract) -> bool {
+    contract
+        .abi
+        .functions()
+        .any(|function| !matches!(function.state_mutability.as_json_str(), "view" | "pure"))
+}
+
+/// A base or a library is checked through the project's own contracts that are built on it.
+fn is_used(contract: &Contract, compiled: &Compiled) -> bool {
+    let mut users = compiled
+        .contracts()
+        .filter(|(other, _)| other.kind == ContractKind::Concrete);
+    users.any(|(_, build)| build.sources().any(|source| source.name == contract.source))
+}
+
+/// The contract's name, with its file's path too if another contract has that name.
+fn stem(contract: &Contract, compiled: &Compiled) -> String {
+    let namesakes = compiled
+        .contracts()
+        .filter(|(other, _)| other.name.eq_ignore_ascii_case(&contract.name))
+        .count();
+    let path = contract
+        .source
+        .trim_end_matches(".sol")
+        .replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+    if namesakes > 1 {
+        format!("{}_{path}", contract.name)
+    } else {
+        contract.name.clone()
+    }
+}

@@ -1,0 +1,209 @@
+//! The `certora/` folder. A file of the user's is never replaced: ours goes beside it.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use proviso_cvl::Conf;
+use proviso_project::ContractKind;
+
+use crate::stamp::{self, BLANK};
+
+pub struct Tree {
+    /// The project, from which every path here starts unless it is absolute.
+    root: PathBuf,
+    folder: PathBuf,
+    pub written: Vec<PathBuf>,
+    pub notes: Vec<String>,
+}
+
+/// The files of one contract's suite.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Paths {
+    pub spec: PathBuf,
+    pub conf: PathBuf,
+    pub harness: PathBuf,
+}
+
+fn notice() -> String {
+    format!("Written by Proviso ({BLANK}), which never replaces this file once it is edited.")
+}
+
+impl Tree {
+    /// Both folders are absolute.
+    pub fn new(root: &Path, output: &Path) -> Self {
+        let folder = output.strip_prefix(root).unwrap_or(output).join("certora");
+        Self {
+            root: root.into(),
+            folder,
+            written: Vec::new(),
+            notes: Vec::new(),
+        }
+    }
+
+    /// `stem`, or a variant of it, such that all the files named after it are free.
+    fn free<const N: usize>(
+        &mut self,
+        stem: &str,
+        files: impl Fn(&str) -> [PathBuf; N],
+    ) -> io::Result<[PathBuf; N]> {
+        let mut blocked = None;
+        for variant in [stem.into(), format!("{stem}_new")]
+            .into_iter()
+            .chain((2..).map(|n| format!("{stem}_new{n}")))
+        {
+            let paths = files(&variant).map(|path| self.folder.join(path));
+            let mut taken = None;
+            for path in &paths {
+                let is_free =
+                    stamp::is_free(&self.root.join(path)).map_err(|error| about(path, error))?;
+                taken = taken.or((!is_free).then(|| path.clone()));
+            }
+            match (taken, &blocked) {
+                (Some(path), None) => blocked = Some(path),
+                (Some(_), _) => {}
+                (None, _) => {
+                    let kept = |path: PathBuf| {
+                        format!(
+                            "{} is yours or was edited, so it was kept. See {} instead.",
+                            path.display(),
+                            paths[0].display()
+                        )
+                    };
+                    self.notes.extend(blocked.map(kept));
+                    return Ok(paths);
+                }
+            }
+        }
+        unreachable!("there is no end to the variants")
+    }
+
+    pub fn paths(&mut self, kind: ContractKind, stem: &str) -> io::Result<Paths> {
+        let group = match kind {
+            ContractKind::Library => "libraries",
+            ContractKind::Abstract => "abstract",
+            _ => "contracts",
+        };
+        let files = |stem: &str| {
+            [
+                format!("specs/{group}/{stem}.spec"),
+                format!("confs/{group}/{stem}.conf"),
+                format!("harness/{group}/{stem}Harness.sol"),
+            ]
+        };
+        let [spec, conf, harness] = self.free(stem, |stem| files(stem).map(PathBuf::from))?;
+        Ok(Paths {
+            spec,
+            conf,
+            harness,
+        })
+    }
+
+    /// A harness as it will be on disk, which is what has to be compiled.
+    pub fn solidity_text(source: &str) -> String {
+        let (licence, rest) = source.split_once('\n').unwrap_or((source, ""));
+        stamp::stamped(&format!("{licence}\n// {}\n{rest}", notice()))
+    }
+
+    pub fn write_harness(&mut self, paths: &Paths, source: &str) -> io::Result<()> {
+        self.write(&paths.harness, &Self::solidity_text(source))
+    }
+
+    /// The spec goes first, so that no conf ever names a spec that is not there.
+    pub fn write_suite(&mut self, paths: &Paths, spec: &str, conf: &Conf) -> io::Result<()> {
+        self.write(
+            &paths.spec,
+            &stamp::stamped(&format!("// {}\n\n{spec}", notice())),
+        )?;
+        // A conf is plain JSON, with no room for a comment.
+        let conf = Conf {
+            msg: Some(format!("Written by Proviso ({BLANK})")),
+            ..conf.clone()
+        };
+        self.write(&paths.conf, &stamp::stamped(&conf.to_string()))
+    }
+
+    pub fn write_finding(&mut self, stem: &str, test: &str) -> io::Result<PathBuf> {
+        let [path] = self.free(stem, |stem| [format!("findings/{stem}.t.sol").into()])?;
+        self.write(&path, &Self::solidity_text(test))?;
+        Ok(path)
+    }
+
+    pub fn write_readme(&mut self, text: &str) -> io::Result<()> {
+        let [path] = self.free("README", |stem| [format!("{stem}.md").into()])?;
+        self.write(
+            &path,
+            &stamp::stamped(&format!("<!-- {} -->\n{text}", notice())),
+        )
+    }
+
+    /// The user may have edited the file while the proofs ran, so look once more.
+    fn write(&mut self, path: &Path, text: &str) -> io::Result<()> {
+        let place = self.root.join(path);
+        let write = || match stamp::is_free(&place)? {
+            true => proviso_work::write_atomic(&place, text),
+            false => Err(io::Error::other(
+                "it was edited during the run, so it was kept; run again",
+            )),
+        };
+        write().map_err(|error| about(path, error))?;
+        self.written.push(path.into());
+        Ok(())
+    }
+}
+
+fn about(path: &Path, error: io::Error) -> io::Error {
+    io::Error::new(
+        error.kind(),
+        format!("cannot write {}: {error}", path.display()),
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    fn write(root: &Path, spec: &str) -> (Paths, Tree) {
+        let mut tree = Tree::new(root, root);
+        let paths = tree.paths(ContractKind::Concrete, "Vault").unwrap();
+        tree.write_suite(&paths, spec, &Conf::default()).unwrap();
+        (paths, tree)
+    }
+
+    #[test]
+    fn replaces_its_own_files_and_keeps_an_edited_one() {
+        let root = tempfile::tempdir().unwrap();
+        let read = |path: &Path| fs::read_to_string(root.path().join(path)).unwrap();
+        let (first, _) = write(root.path(), "rule one {}");
+        let (second, tree) = write(root.path(), "rule two {}");
+        assert_eq!((&second, tree.notes.len()), (&first, 0));
+        assert!(read(&first.spec).ends_with("rule two {}"));
+
+        let edited = read(&first.spec) + "rule mine {}";
+        fs::write(root.path().join(&first.spec), &edited).unwrap();
+        let (third, tree) = write(root.path(), "rule three {}");
+        assert_eq!(read(&first.spec), edited);
+        assert_eq!(
+            third.conf,
+            Path::new("certora/confs/contracts/Vault_new.conf")
+        );
+        assert!(read(&third.spec).ends_with("rule three {}"));
+        assert!(tree.notes[0].starts_with("certora/specs/contracts/Vault.spec is yours"));
+    }
+
+    #[test]
+    fn keeps_a_file_that_it_never_wrote_and_follows_no_link() {
+        let root = tempfile::tempdir().unwrap();
+        let folder = root.path().join("certora");
+        fs::create_dir(&folder).unwrap();
+        fs::write(folder.join("README.md"), [0xff, 0xfe]).unwrap();
+        std::os::unix::fs::symlink(root.path().join("elsewhere"), folder.join("README_new.md"))
+            .unwrap();
+        let mut tree = Tree::new(root.path(), root.path());
+        tree.write_readme("# Suite").unwrap();
+        assert_eq!(tree.written, [Path::new("certora/README_new2.md")]);
+        assert_eq!(fs::read(folder.join("README.md")).unwrap(), [0xff, 0xfe]);
+        assert!(!root.path().join("elsewhere").exists());
+    }
+}
