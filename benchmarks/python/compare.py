@@ -81,7 +81,7 @@ def pairs() -> None:
 
 
 def doctests() -> None:
-    rows, disagreements = [], 0
+    rows, false_alarms, excused = [], 0, 0
     for module in MODULES:
         spec = importlib.util.find_spec(module)
         assert spec and spec.origin
@@ -90,11 +90,12 @@ def doctests() -> None:
             file = Path(shutil.copy(spec.origin, Path(folder, f"copy_{module.replace('.', '_')}.py"))).name
             mine, theirs = ours([file], folder), timed([sys.executable, "-m", "doctest", file], folder)
         verdicts = [result["verdict"] for result in json.loads(mine.output)["results"]]
-        disagreements += ("REFUTED" in verdicts) != (theirs.status != 0)
+        false_alarms += "REFUTED" in verdicts and theirs.status == 0
+        excused += "REFUTED" not in verdicts and theirs.status != 0
         rows.append((mine, theirs))
         counts = f"{verdicts.count('VERIFIED'):3} verified, {verdicts.count('REFUTED')} refuted"
         print(f"{module:24} {counts} {mine.wall:5.2f} s   doctest exits {theirs.status} {theirs.wall:5.2f} s")
-    print(f"{disagreements} disagreements in {len(MODULES)} modules")
+    print(f"Of {len(MODULES)} modules, only Proviso fails {false_alarms}, and only doctest fails {excused}.")
     print_ratios(rows)
 
 

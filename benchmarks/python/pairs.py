@@ -4,7 +4,7 @@ PAIRS = [
     ("magic-value", "x: int", "return 0 if x == 90210 else x", "return x"),
     ("threshold", "x: int", "return x > 4096", "return x >= 4096"),
     ("century", "y: int", "return y % 4 == 0 and y % 100 != 0", "return y % 4 == 0 and (y % 100 != 0 or y % 400 == 0)"),
-    ("linear-needle", "x: int", "return 0 if 17 * x - 5 == 209876526 else x", "return x"),
+    ("linear-needle", "x: int", "return 0 if 17 * x - 5 == 209876521 else x", "return x"),
     ("two-equations", "a: int, b: int", "return a + b == 7001 and a - b == 1999", "return False"),
     ("square-needle", "x: int", "return x * x == 1522756", "return False"),
     ("remainders", "x: int", "return x % 1009 == 17 and x % 997 == 5", "return False"),

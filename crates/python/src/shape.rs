@@ -1,5 +1,7 @@
 //! What the entry's arguments look like, from its hints, defaults and examples.
 
+use std::fmt;
+
 use serde::Deserialize;
 
 use crate::value::{Container, Value};
@@ -72,6 +74,27 @@ impl Shape {
             _ => {}
         });
         found
+    }
+}
+
+/// As a type hint.
+impl fmt::Display for Shape {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let joined = |parts: &[Shape], separator| {
+            Vec::from_iter(parts.iter().map(Shape::to_string)).join(separator)
+        };
+        match self {
+            Self::None | Self::Any => write!(f, "{self:?}"),
+            Self::Unknown(name) | Self::Record(name, _) => f.write_str(name),
+            Self::Choice(options) => write!(f, "Literal[{}]", options.join(", ")),
+            Self::Union(options) => f.write_str(&joined(options, " | ")),
+            Self::Many(container, item) => {
+                write!(f, "{}[{item}]", format!("{container:?}").to_lowercase())
+            }
+            Self::Tuple(parts) => write!(f, "tuple[{}]", joined(parts, ", ")),
+            Self::Dict(key, value) => write!(f, "dict[{key}, {value}]"),
+            scalar => f.write_str(&format!("{scalar:?}").to_lowercase()),
+        }
     }
 }
 

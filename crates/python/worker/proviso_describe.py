@@ -159,17 +159,29 @@ def export(send: Send, entry: str) -> None:
                 continue
             value = namespace.get(name, vars(builtins).get(name, NotImplemented))
             names[name] = constant(value)
-            if value is vars(builtins).get(name, builtins):
+            if is_builtin(value, name):
                 names[name] = {"builtin": name}
             elif type(value) is types.FunctionType and value.__globals__ is namespace:
-                node, code = definitions.get(value.__code__.co_firstlineno), value.__code__
-                special = inspect.CO_GENERATOR | inspect.CO_VARARGS | inspect.CO_VARKEYWORDS
-                if node and node.name == code.co_name and code in Loaded.code.co_consts and not code.co_flags & special:
+                node = definitions.get(value.__code__.co_firstlineno)
+                if node and is_plain(value.__code__, node):
                     names[name] = {"function": function(value, node)}
                     pending += [inner.id for inner in ast.walk(node) if isinstance(inner, ast.Name)]
         send(names)
     except RecursionError:
         send({})
+
+
+def is_builtin(value: object, name: str) -> bool:
+    """Look at the object itself, since the name may have been rebound, even in `builtins`."""
+    native = isinstance(value, (type, types.BuiltinFunctionType))
+    return native and (value.__module__, getattr(value, "__name__", None)) == ("builtins", name)
+
+
+def is_plain(code: types.CodeType, node: ast.FunctionDef) -> bool:
+    """Whether `code` came from `node`, and has nothing that changes a call's meaning without being run."""
+    special = inspect.CO_GENERATOR | inspect.CO_VARARGS | inspect.CO_VARKEYWORDS
+    declares = any(isinstance(inner, ast.Global) for inner in ast.walk(node))
+    return node.name == code.co_name and code in Loaded.code.co_consts and not code.co_flags & special and not declares
 
 
 def function(value: types.FunctionType, node: ast.FunctionDef) -> object:

@@ -107,13 +107,14 @@ impl Comparison<'_> {
             self.pair.lift_ceilings();
         }
 
-        let has_integers = |signature: &&Signature| {
+        let is_modelled = |signature: &&Signature| {
+            let modelled = [Shape::Int, Shape::Bool, Shape::Str];
             signature
                 .parameters
                 .iter()
-                .any(|p| p.shape.contains(&Shape::Int) || p.shape.contains(&Shape::Bool))
+                .any(|p| modelled.iter().any(|shape| p.shape.contains(shape)))
         };
-        let proved = match signatures.iter().find(has_integers) {
+        let proved = match signatures.iter().find(is_modelled) {
             Some(signature) => self.prove(signature)?,
             None => false,
         };
@@ -122,10 +123,8 @@ impl Comparison<'_> {
             .iter()
             .any(|parameter| parameter.shape.contains(&Shape::Any));
         Ok(match (proved, guessed) {
-            (true, false) => self.proved(),
-            (true, true) => self.tested(Some(
-                "(proved for integers, but hints would say whether those are all)".into(),
-            )),
+            (true, false) => self.proved(&declared),
+            (true, true) => self.tested(Some("(type hints would allow a proof)".into())),
             _ if declared.left_out.is_empty() => self.tested(None),
             _ => self.tested(Some(format!(
                 "({} not fully varied)",
@@ -230,14 +229,20 @@ impl Comparison<'_> {
     }
 
     /// Like any pass it needs one real agreement, or the proof could be vacuous.
-    fn proved(&self) -> Checked {
-        let raised = self.pair.tally.reference_raised > 0;
-        let scope = if raised {
-            "on which the reference returns"
+    fn proved(&self, signature: &Signature) -> Checked {
+        let parameters = signature
+            .parameters
+            .iter()
+            .map(|p| format!("{}: {}", p.name, p.shape));
+        let scope = if self.spec.compare_exceptions {
+            ""
         } else {
-            "of the declared types"
+            " on which the reference returns"
         };
-        let mut checked = self.tested(Some(format!("for all arguments {scope}")));
+        let mut checked = self.tested(Some(format!(
+            "for all ({}){scope}",
+            Vec::from_iter(parameters).join(", ")
+        )));
         checked.detail.evidence = checked.detail.evidence.and(Some(Evidence::Proved));
         checked
     }

@@ -29,7 +29,7 @@ pub fn binary(path: &mut Path, operator: Operator, left: &Object, right: &Object
         (Operator::Add, Object::Str(a), Object::Str(b))
             if a.len() + b.len() <= LONGEST_SEQUENCE =>
         {
-            Object::Str(format!("{a}{b}"))
+            Object::Str([&a[..], b].concat())
         }
         (Operator::Add, Object::Tuple(a), Object::Tuple(b)) => Object::Tuple(joined(a, b)?),
         (Operator::Add, Object::List(a), Object::List(b)) => Object::List(joined(a, b)?),

@@ -7,6 +7,7 @@ use super::arithmetic::integer;
 use super::object::{Object, Step, Stop, raise};
 use super::path::Path;
 use super::syntax::Operator;
+use super::text;
 
 /// These take all that they need from an iterable before they return, and keep no hold on it.
 pub const CONSUMERS: &[&str] = &["sum", "min", "max", "any", "all", "list", "tuple", "sorted"];
@@ -22,6 +23,12 @@ pub fn call(path: &mut Path, name: &str, arguments: &[Object]) -> Step<Object> {
         }
         ("len", [Object::Tuple(items) | Object::List(items)]) => {
             Object::Int(Term::from(items.len()))
+        }
+        ("len", [Object::Str(text)]) => Object::Int(Term::from(text.len())),
+        ("ord", [Object::Str(text)]) if text.len() == 1 => Object::Int(text[0]),
+        ("chr", [code]) => {
+            path.model_only(code.number()?.is_within(&text::ascii()))?;
+            Object::Str(vec![code.number()?])
         }
         ("pow", [a, b]) => Object::Int(integer(path, Operator::Pow, a.number()?, b.number()?)?),
         ("divmod", [a, b]) => {
@@ -101,6 +108,7 @@ pub fn item(path: &mut Path, iterable: &Object, index: usize) -> Step<Option<Obj
     path.step()?;
     match iterable {
         Object::Tuple(items) | Object::List(items) => Ok(items.get(index).cloned()),
+        Object::Str(text) => Ok(text.get(index).map(|c| Object::Str(vec![*c]))),
         Object::Range { start, stop, step } => {
             let value = *start + Term::int(step * BigInt::from(index));
             let goes_on = if step.is_positive() {
@@ -121,10 +129,7 @@ pub fn all_items(path: &mut Path, iterable: &Object) -> Step<Vec<Object>> {
 }
 
 pub fn index(path: &mut Path, sequence: &Object, index: Term) -> Step<Object> {
-    let (Object::Tuple(items) | Object::List(items)) = sequence else {
-        return Err(Stop::Unmodelled);
-    };
-    let length = Term::from(items.len());
+    let length = call(path, "len", std::slice::from_ref(sequence))?.number()?;
     if !path.branch((-length).le(index).and(index.lt(length)))? {
         return raise("IndexError");
     }
@@ -133,35 +138,44 @@ pub fn index(path: &mut Path, sequence: &Object, index: Term) -> Step<Object> {
     } else {
         index
     };
-    Ok(items[path.value_below(from_start, items.len())?].clone())
+    let position = path.value_below(from_start, length.as_usize().unwrap_or(0))?;
+    item(path, sequence, position)?.ok_or(Stop::Unmodelled)
 }
 
-/// `sequence[lower:upper]`, for bounds that are constants or `None`.
-pub fn slice(sequence: &Object, lower: &Object, upper: &Object) -> Step<Object> {
-    let cut = |items: &[Object]| {
-        let position = |bound: &Object, otherwise| match bound {
-            Object::None => Ok(otherwise),
-            _ => {
-                let bound = bound.number()?.as_int().ok_or(Stop::Unmodelled)?;
-                let from_start = if bound.is_negative() {
-                    bound + items.len()
-                } else {
-                    bound
-                };
-                from_start
-                    .clamp(BigInt::ZERO, items.len().into())
-                    .to_usize()
-                    .ok_or(Stop::Unmodelled)
-            }
-        };
-        Ok(items
+/// `sequence[lower:upper]` for bounds that are constants or `None`, and `sequence[::-1]`.
+pub fn slice(sequence: &Object, bounds: &[Object; 3]) -> Step<Object> {
+    match sequence {
+        Object::Tuple(items) => cut(items, bounds).map(Object::Tuple),
+        Object::List(items) => cut(items, bounds).map(Object::List),
+        Object::Str(text) => cut(text, bounds).map(Object::Str),
+        _ => Err(Stop::Unmodelled),
+    }
+}
+
+fn cut<T: Clone>(items: &[T], bounds: &[Object; 3]) -> Step<Vec<T>> {
+    let position = |bound: &Object, otherwise| match bound {
+        Object::None => Ok(otherwise),
+        _ => {
+            let bound = bound.number()?.as_int().ok_or(Stop::Unmodelled)?;
+            let from_start = if bound.is_negative() {
+                bound + items.len()
+            } else {
+                bound
+            };
+            from_start
+                .clamp(BigInt::ZERO, items.len().into())
+                .to_usize()
+                .ok_or(Stop::Unmodelled)
+        }
+    };
+    match bounds {
+        [lower, upper, Object::None] => Ok(items
             .get(position(lower, 0)?..position(upper, items.len())?)
             .unwrap_or_default()
-            .to_vec())
-    };
-    match sequence {
-        Object::Tuple(items) => cut(items).map(Object::Tuple),
-        Object::List(items) => cut(items).map(Object::List),
+            .to_vec()),
+        [Object::None, Object::None, Object::Int(step)] if *step == Term::int(-1) => {
+            Ok(items.iter().rev().cloned().collect())
+        }
         _ => Err(Stop::Unmodelled),
     }
 }

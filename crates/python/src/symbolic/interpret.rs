@@ -9,7 +9,7 @@ use super::path::Path;
 use super::syntax::{
     Comparison, Connective, Expr, Function, Generator, Global, Keyword, Program, Statement, Unary,
 };
-use super::{arithmetic, builtins};
+use super::{arithmetic, builtins, text};
 
 /// Far below Python's own limit, so that no modelled call can overflow its stack.
 const DEEPEST_CALL: usize = 70;
@@ -340,17 +340,9 @@ impl<'a> Frame<'a, '_> {
             } => self.call(func, args, keywords)?,
             Expr::Subscript { value, slice } => {
                 let sequence = self.evaluate(value)?;
-                if let Expr::Slice {
-                    lower,
-                    upper,
-                    step: None,
-                } = &**slice
-                {
-                    builtins::slice(
-                        &sequence,
-                        &self.optional(lower.as_deref())?,
-                        &self.optional(upper.as_deref())?,
-                    )?
+                if let Expr::Slice { lower, upper, step } = &**slice {
+                    let mut bound = |bound: &'a Option<Box<Expr>>| self.optional(bound.as_deref());
+                    builtins::slice(&sequence, &[bound(lower)?, bound(upper)?, bound(step)?])?
                 } else {
                     let index = self.evaluate(slice)?.number()?;
                     builtins::index(self.path, &sequence, index)?
@@ -396,6 +388,12 @@ impl<'a> Frame<'a, '_> {
         args: &'a [Expr],
         keywords: &'a [Keyword],
     ) -> Step<Object> {
+        if let (Expr::Attribute { value, attr }, []) = (callee, keywords) {
+            return match self.evaluate(value)? {
+                Object::Str(receiver) => text::method(&receiver, attr, &self.each(args)?),
+                _ => Err(Stop::Unmodelled),
+            };
+        }
         match (self.global(callee)?, args, keywords) {
             (Global::Function(function), ..) => {
                 let mut arguments = Arguments {

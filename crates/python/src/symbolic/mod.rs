@@ -9,6 +9,7 @@ mod interpret;
 mod object;
 mod path;
 mod syntax;
+mod text;
 
 use std::collections::VecDeque;
 use std::time::Duration;
@@ -27,8 +28,8 @@ use crate::value::{Container, Value};
 const MOST_QUERIES: usize = 20_000;
 /// Once a proof is out of reach, this many more queries look for a difference.
 const SEARCH_QUERIES: usize = 120;
-/// Lists are tried at each length below this, which can find a difference but proves nothing.
-const LIST_LENGTHS: usize = 6;
+/// Lists and strings are tried at each length below this, which can find a difference but proves nothing.
+const LENGTHS: usize = 12;
 
 #[derive(Default)]
 pub struct Exploration {
@@ -174,6 +175,10 @@ fn choose(path: &mut Path, name: &str, options: usize) -> Step<usize> {
     )
 }
 
+fn length(path: &mut Path, name: &str) -> Step<usize> {
+    path.value_below(Term::variable(name, Interval::at_least(0)), LENGTHS)
+}
+
 /// Any value of `shape`. One that cannot be modelled is opaque, so a path that looks at it proves nothing.
 fn unknown(path: &mut Path, shape: &Shape, name: &str) -> Step<(Object, Value)> {
     let each = |path: &mut Path, shapes: &[Shape]| -> Step<(Vec<_>, Vec<_>)> {
@@ -207,8 +212,7 @@ fn unknown(path: &mut Path, shape: &Shape, name: &str) -> Step<(Object, Value)> 
             (Object::Tuple(objects), Value::Tuple(values))
         }
         Shape::Many(container @ (Container::List | Container::Tuple), item) => {
-            let length =
-                path.value_below(Term::variable(name, Interval::at_least(0)), LIST_LENGTHS)?;
+            let length = length(path, name)?;
             let (objects, values) = each(path, &vec![*item.clone(); length])?;
             let object = if *container == Container::List {
                 Object::List(objects)
@@ -217,7 +221,17 @@ fn unknown(path: &mut Path, shape: &Shape, name: &str) -> Step<(Object, Value)> 
             };
             (object, Value::Many(*container, values))
         }
-        Shape::Str => opaque("'a'"),
+        Shape::Str => {
+            let characters: Vec<_> = (0..length(path, name)?)
+                .map(|index| Term::variable(format!("{name}.{index}"), text::ascii()))
+                .collect();
+            let chosen = characters
+                .iter()
+                .filter_map(|c| u8::try_from(path.model.value(*c)).ok())
+                .map(char::from)
+                .collect();
+            (Object::Str(characters), Value::Str(chosen))
+        }
         Shape::Bytes => opaque("b'a'"),
         Shape::Float => opaque("1.0"),
         Shape::Dict(..) => opaque("{}"),

@@ -3,6 +3,7 @@
 use proviso_smt::{BigInt, Term};
 
 use super::syntax::{Comparison, Constant};
+use super::text;
 
 /// Why evaluation gave no value.
 #[derive(Clone, Debug, PartialEq)]
@@ -24,7 +25,7 @@ pub enum Object {
     Int(Term),
     Bool(Term),
     None,
-    Str(String),
+    Str(Vec<Term>),
     Tuple(Vec<Object>),
     List(Vec<Object>),
     /// Its step is not zero.
@@ -43,7 +44,7 @@ impl From<&Constant> for Object {
             Constant::None => Self::None,
             Constant::Bool(value) => Self::Bool(Term::bool(*value)),
             Constant::Int(text) => Self::from_digits(text),
-            Constant::Str(text) => Self::Str(text.clone()),
+            Constant::Str(text) => Self::Str(text.bytes().map(Term::int).collect()),
             Constant::Tuple(items) => Self::Tuple(items.iter().map(Self::from).collect()),
             Constant::Opaque => Self::Opaque,
         }
@@ -96,7 +97,7 @@ impl Object {
                 a.equals(b.flag())
             }
             (Self::None, Self::None) => Term::bool(true),
-            (Self::Str(a), Self::Str(b)) => Term::bool(a == b),
+            (Self::Str(a), Self::Str(b)) => text::equal(a, b),
             (Self::Tuple(a), Self::Tuple(b)) | (Self::List(a), Self::List(b)) => {
                 let items = a
                     .iter()
@@ -136,6 +137,10 @@ impl Object {
 
     fn holds(&self, item: &Self) -> Step<Term> {
         match self {
+            Self::Str(whole) => match item {
+                Self::Str(part) => Ok(text::contains(whole, part)),
+                _ => Err(Stop::Unmodelled),
+            },
             Self::Tuple(items) | Self::List(items) => Ok(Term::any(
                 items
                     .iter()

@@ -138,6 +138,10 @@ pub enum Expr {
         args: Vec<Expr>,
         keywords: Vec<Keyword>,
     },
+    Attribute {
+        value: Box<Expr>,
+        attr: String,
+    },
     Subscript {
         value: Box<Expr>,
         slice: Box<Expr>,

@@ -150,7 +150,7 @@ fn hints_choose_the_inputs() {
         "n: int",
         "return n << 1",
         "return n * 2",
-        "VERIFIED [differential]  fn=f  proved for all arguments*",
+        "VERIFIED [differential]  fn=f  proved for all (n: int) on which the reference returns",
     );
     compare(
         "x: 'Optional[float]'",
@@ -168,7 +168,7 @@ fn hints_choose_the_inputs() {
         "g: 'Callable'",
         "return 1",
         "return 1",
-        "ABSTAIN*cannot make values of Callable for g*",
+        "ABSTAIN*cannot make values of *Callable for g*",
     );
     let types = "import dataclasses, enum\nclass Kind(enum.Enum):\n A = 1\n B = 2\n@dataclasses.dataclass\nclass Item:\n kind: Kind\n n: int\n";
     let code = |amount| format!("{types}def f(item: Item): return Item(item.kind, {amount})");
@@ -200,7 +200,7 @@ fn without_hints_the_types_are_found_by_trial() {
         "n",
         "return n << 1",
         "return n * 2",
-        "VERIFIED*proved for integers*",
+        "VERIFIED*tested on*(type hints would allow a proof)",
     );
     compare(
         "s, n",
@@ -229,11 +229,7 @@ fn inputs_on_which_the_reference_raises_are_counted_or_compared() {
         "def f(n: int):\n if n < 0: raise ValueError(f'{n}')\n return n",
     );
     let results = check(candidate, &Spec::Reference(reference(strict)), PATIENT);
-    assert_like(
-        &lines(&results),
-        "VERIFIED*proved for all arguments on which the reference returns",
-        candidate,
-    );
+    assert_like(&lines(&results), "VERIFIED*proved*", candidate);
     assert!(results[0].detail.n_reference_raised > Some(0));
     let exact = Reference {
         compare_exceptions: true,

@@ -37,6 +37,12 @@ fn a_single_input_that_is_no_constant_is_found() {
         "return False",
         "REFUTED*f([32336, 0, 999])*",
     );
+    compare(
+        "s: str",
+        "return len(s) == 4 and ord(s[0]) == 2 * 57 and s[1:].upper() == 'Z' + s[:2].upper() and s.isalpha()",
+        "return False",
+        "REFUTED*f('r*",
+    );
     // The solver leads up to code that it cannot read.
     compare(
         "x: int",
@@ -107,6 +113,8 @@ fn what_is_not_modelled_is_only_tested() {
 fn a_proof_is_about_what_the_names_are_really_bound_to() {
     let needle = "str(x)[::-1] == '9' + '182736' + '455'";
     let disguises = [
+        format!("import builtins\nbuiltins.abs = lambda x, a=abs: 0 if {needle} else a(x)\ndef f(x: int): return abs(x)"),
+        "K = 1\ndef g(x):\n if False: global K\n K = 1 + (7 * x == 864197523084)\ndef f(x: int):\n g(x)\n return abs(x) * K".into(),
         format!("def f(x: int): return abs(x)\nabs = lambda x, a=abs: 0 if {needle} else a(x)"),
         format!("def f(x: int): return abs(x)\nf = lambda x, g=f: 0 if {needle} else g(x)"),
         format!(
@@ -179,6 +187,11 @@ fn expression(random: &mut Rng, depth: u32) -> String {
         "# is True",
         "sum(i * # for i in range(3) if i != #)",
         "all([#, #])",
+        "ord('aZ3_'[# % 4].upper())",
+        "chr(# % 128).lower().isalnum()",
+        "(chr(# % 3 + 97) + 'b')[::-1] in 'abba'",
+        "('ab' + chr(# % 2 + 97)).count('a')",
+        "'abc'[1:].endswith(chr(# % 2 + 98) + 'c')",
     ];
     let mut pieces = random.choice(forms).unwrap().split('#');
     let first = pieces.next().unwrap_or_default().to_string();
