@@ -2,6 +2,7 @@
 
 mod calls;
 mod error;
+mod explain;
 mod input;
 mod report;
 mod rules;
@@ -12,9 +13,10 @@ mod text;
 
 use std::path::PathBuf;
 
-use proviso_project::{Build, Contract, Options, Project};
+use proviso_project::{Options, Project};
 
 pub use error::Error;
+pub use explain::{explain, hazards};
 pub use report::{Evidence, Level, Recommendation, Report, Score, Severity, Unscored};
 pub use rules::Rules;
 pub use text::text;
@@ -58,23 +60,4 @@ pub fn assess(request: &Request, rules: &Rules) -> Result<Report, Error> {
         input.unparsed,
         notes,
     ))
-}
-
-/// What may make `contract` hard to prove, worst first, in its dependencies too.
-///
-/// With a signature such as `transfer(address,uint256)`, only the code that this method reaches.
-pub fn hazards(build: &Build, contract: &Contract, signature: Option<&str>) -> Vec<Evidence> {
-    let Some(definition) = build.definition(contract) else {
-        return Vec::new();
-    };
-    let measures = signals::measure(
-        &Subject::of_method(definition, signature),
-        &Rules::default(),
-    );
-    let mut evidence: Vec<_> = measures
-        .into_iter()
-        .flat_map(|(_, measure)| measure.evidence)
-        .collect();
-    evidence.sort_by_key(|item| item.severity);
-    evidence
 }

@@ -5,7 +5,8 @@ use std::iter;
 
 use alloy_primitives::keccak256;
 use proviso_project::ContractKind;
-use proviso_project::ast::{Ast, Node, Visibility};
+use proviso_project::ast::{Ast, Function, FunctionKind, Node, Visibility};
+use proviso_verdict::CONSTRUCTOR;
 
 use crate::Error;
 use crate::calls::{CallGraph, Cluster, entry_points, place};
@@ -102,12 +103,24 @@ impl<'a> Subject<'a> {
         let mut entries = entry_points(contract);
         if let Some(signature) = signature {
             let hash = keccak256(signature);
-            let has_selector = |node: &Node| {
-                node.function()
-                    .and_then(|it| it.selector)
-                    .is_some_and(|it| hash.starts_with(&it[..]))
-            };
-            entries.retain(has_selector);
+            // Reports name the entry points that have no selector in angle brackets.
+            entries.retain(|node| match node.function() {
+                Some(Function {
+                    selector: Some(selector),
+                    ..
+                }) => hash.starts_with(&selector[..]),
+                Some(Function {
+                    kind: FunctionKind::Fallback | FunctionKind::Receive,
+                    ..
+                }) => signature.starts_with("<receive"),
+                // Compilers before 0.6 give no selector.
+                Some(Function {
+                    kind: FunctionKind::Function,
+                    name,
+                    ..
+                }) => signature.split('(').next() == Some(name),
+                _ => signature == CONSTRUCTOR,
+            });
         }
         Subject::of_graphs(
             &[CallGraph::new(Some(contract), &entries, &[])],

@@ -8,8 +8,9 @@ mod recursion;
 use std::fs;
 use std::path::Path;
 
-use proviso_amenability::{Report, Request, Rules, Score, assess, hazards};
+use proviso_amenability::{Report, Request, Rules, Score, assess, explain, hazards};
 use proviso_project::{Settings, compile_source};
+use proviso_verdict::{Outcome, PropertyResult, Reason};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -185,4 +186,31 @@ fn hazards_are_those_that_the_method_reaches() {
             "dynamic_loops"
         ]
     );
+}
+
+#[test]
+fn abstentions_are_explained_by_hazards_of_their_own_kind_and_method() {
+    let build = compile_source(&tangle(), &Settings::default()).unwrap();
+    let result = |method: &str, outcome| {
+        PropertyResult::new("Tangle", "rule", Some(method.to_owned()), outcome)
+    };
+    let results = [
+        result(
+            "Tangle.blend(uint256,uint256)",
+            Outcome::abstain(Reason::Timeout, ""),
+        ),
+        result(
+            "Tangle.blend(uint256,uint256)",
+            Outcome::abstain(Reason::Memory, ""),
+        ),
+        result(
+            "Tangle.forward(address)",
+            Outcome::abstain(Reason::LoopBound, ""),
+        ),
+        result("Tangle.sweep(address,uint256)", Outcome::verified()),
+        result("<constructor>", Outcome::abstain(Reason::Timeout, "")),
+    ];
+    let expected = "Source.sol:26, Tangle.blend: mixes 3 bit operations with 3 nonlinear ones. \
+        This may explain 2 abstentions in Tangle.";
+    assert_eq!(explain(&build, &build.contracts[0], &results), [expected]);
 }
