@@ -21,7 +21,8 @@ from typing import Any, NamedTuple
 
 HERE = Path(__file__).resolve().parent
 PROVISO = os.path.abspath(os.environ.get("PROVISO", "target/release/proviso"))
-LIMITS = ["--timeout", "10", "--time-budget", "90", "--no-run-check"]
+LIMITS = ["--timeout", "10", "--time-budget", "60", "--no-run-check"]
+MAX_SECONDS = 120
 
 Weights = dict[str, float]
 
@@ -36,7 +37,7 @@ class Sample(NamedTuple):
 
     @property
     def share(self) -> float:
-        """A contract about which nothing could even be stated has nothing decided."""
+        """A run that stated no property, or had to be stopped, decided nothing."""
         return self.decided / self.properties if self.properties else 0.0
 
     def score(self, weights: Weights) -> float:
@@ -45,7 +46,11 @@ class Sample(NamedTuple):
 
 def report(saved: Path, *arguments: str) -> Any:
     if not saved.exists():
-        saved.write_bytes(subprocess.run([PROVISO, *arguments, "--json", "--quiet"], capture_output=True).stdout)
+        try:
+            answer = subprocess.run([PROVISO, *arguments, "--json"], capture_output=True, timeout=MAX_SECONDS).stdout
+        except subprocess.TimeoutExpired:
+            answer = b'{"results": [], "stopped": true}'
+        saved.write_bytes(answer)
     return json.loads(saved.read_bytes())
 
 
