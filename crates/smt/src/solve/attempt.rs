@@ -4,12 +4,12 @@ use proviso_work::Deadline;
 
 use super::axioms::Axioms;
 use super::encode::{Encoder, Style};
-use super::products::Products;
+use super::products::{Products, is_nonlinear};
 use super::quantifiers::{Checked, Quantifiers};
 use super::simplify::Query;
 use super::valuation::Valuation;
 use super::z3::{Status, Z3};
-use super::{GaveUp, Model, Solver};
+use super::{GaveUp, Model, Solver, trace};
 use crate::Term;
 
 /// What a round costs on our side, in Z3's units of work.
@@ -75,6 +75,12 @@ impl<'a> Attempt<'a> {
             plan.seed
         );
         let (mut encoder, assertions) = (Encoder::new(style), query.assertions());
+        if Term::cone(assertions.iter().copied())
+            .into_iter()
+            .any(is_nonlinear)
+        {
+            encoder.ranges = query.ranges();
+        }
         assertions
             .iter()
             .for_each(|&assertion| encoder.assert(assertion));
@@ -108,9 +114,8 @@ impl<'a> Attempt<'a> {
             if !model.satisfies(&self.assertions) {
                 let relevant = valuation.relevant(&mut self.encoder, &self.assertions);
                 let before = self.budget;
-                let is_due = self.style == Style::Linear && dived * DIVE_SHARE <= granted - before
-                    || self.style != Style::Linear;
-                let found = if is_due && super::knob("NODIVE") == 0 {
+                let is_due = self.style != Style::Linear || dived * DIVE_SHARE <= granted - before;
+                let found = if is_due {
                     self.dive(&valuation, &relevant)?
                 } else {
                     None
@@ -159,13 +164,13 @@ impl<'a> Attempt<'a> {
                 .z3
                 .check(&command, limit.min(self.budget), self.deadline)?;
             self.budget = self.budget.saturating_sub(work + ROUND_COST);
-            if std::env::var_os("SOLVER_TRACE").is_some() {
-                eprintln!(
-                    "    {status:?} work {work} assumptions {} vars {}",
-                    assumptions.len(),
-                    self.encoder.declared.len()
-                );
-            }
+            trace(2, || {
+                format!(
+                    "    {status:?} after {work}, with {} variables and {} fixed",
+                    self.encoder.declared.len(),
+                    assumptions.len()
+                )
+            });
             match status {
                 Status::Unsat => return Ok(Relaxed::Unsat),
                 Status::Unknown => break,

@@ -25,7 +25,7 @@ mod z3;
 
 use std::fmt;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use proviso_work::{Deadline, Stop};
 
@@ -34,9 +34,6 @@ pub use session::Session;
 
 use crate::Term;
 
-pub(crate) fn knob(name: &str) -> u64 {
-    std::env::var(name).map_or(0, |s| s.parse().unwrap())
-}
 const DEFAULT_MEGABYTES: u32 = 2048;
 
 /// Clones share their idle Z3 processes, which end with the last clone.
@@ -80,7 +77,7 @@ impl Solver {
     pub fn with_program(program: PathBuf) -> Self {
         Self {
             pool: Arc::new(z3::Pool::new(program, DEFAULT_MEGABYTES)),
-            seed: 0,
+            seed: setting("PROVISO_SOLVER_SEED"),
         }
     }
 
@@ -104,6 +101,21 @@ impl Solver {
         let (hypotheses, goal) = assertions.split_at(assertions.len().saturating_sub(1));
         hypotheses.iter().for_each(|&term| session.assume(term));
         session.check(goal)
+    }
+}
+
+fn setting(name: &str) -> u32 {
+    std::env::var(name)
+        .ok()
+        .and_then(|text| text.parse().ok())
+        .unwrap_or(0)
+}
+
+/// Reports on the search, in as much detail as `PROVISO_SOLVER_TRACE` asks for.
+fn trace(detail: u32, line: impl FnOnce() -> String) {
+    static WANTED: LazyLock<u32> = LazyLock::new(|| setting("PROVISO_SOLVER_TRACE"));
+    if detail <= *WANTED {
+        proviso_work::progress::note(&line());
     }
 }
 

@@ -71,10 +71,7 @@ impl Session {
     }
 
     pub(super) fn decide(&mut self, hypotheses: &[Term], goals: &[Term], levels: u32) -> Answer {
-        let query = Query {
-            hypotheses: [&self.hypotheses, hypotheses].concat(),
-            goals: goals.to_vec(),
-        };
+        let query = Query::new([&self.hypotheses, hypotheses].concat(), goals);
         let holds =
             |model: &Model| model.satisfies(&query.goals) && model.satisfies(&query.hypotheses);
         if let Some(model) = self

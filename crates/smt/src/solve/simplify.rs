@@ -1,12 +1,15 @@
 //! Rewrites a query into an equivalent one, and splits it into parts that share no unknown.
 
+use std::fmt;
+
 use num_traits::{One, Signed};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::model::is_quantifier;
-use crate::{Function, Linear, Node, Term};
+use crate::{BigInt, Function, Interval, Linear, Node, Term};
 
 const PASSES: usize = 4;
+const PROPAGATED_SUMMANDS: usize = 3;
 
 /// A conjunction. Its goals are where a contradiction is expected to come from.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
@@ -16,6 +19,55 @@ pub(super) struct Query {
 }
 
 impl Query {
+    /// Of a long conjunction of goals, most parts say how the run got there. The newest is the claim.
+    pub(super) fn new(mut hypotheses: Vec<Term>, goals: &[Term]) -> Self {
+        hypotheses.extend(goals);
+        let mut claim = goals.last().copied();
+        while let Some(Node::And(parts)) = claim.map(Term::node).as_deref() {
+            claim = parts.last().copied();
+        }
+        Self {
+            hypotheses,
+            goals: claim.into_iter().collect(),
+        }
+    }
+
+    /// The ranges that the asserted comparisons leave to their summands.
+    pub(super) fn ranges(&self) -> FxHashMap<Term, Interval> {
+        let comparison = |assertion: Term| match *assertion.node() {
+            Node::Le(key, ref bound) => Some((key, Interval::at_most(bound.clone()))),
+            Node::Eq(key, ref value) => Some((key, Interval::point(value.clone()))),
+            Node::Not(inner) => match *inner.node() {
+                Node::Le(key, ref bound) => Some((key, Interval::at_least(bound + 1))),
+                _ => None,
+            },
+            _ => None,
+        };
+        let comparisons: Vec<_> = self
+            .assertions()
+            .into_iter()
+            .filter_map(comparison)
+            .collect();
+        let mut ranges = FxHashMap::<Term, Interval>::default();
+        for (key, allowed) in comparisons.iter().cycle().take(PASSES * comparisons.len()) {
+            let parts = Linear::of(*key).terms;
+            for (part, by) in parts.iter().filter(|_| parts.len() <= PROPAGATED_SUMMANDS) {
+                let range = |term: &Term| {
+                    ranges
+                        .get(term)
+                        .cloned()
+                        .unwrap_or_else(|| Interval::clone(&term.range()))
+                };
+                let others = parts.iter().filter(|(other, _)| other != part);
+                let rest = others.fold(allowed.clone(), |rest, (other, by)| {
+                    rest.plus_scaled(&range(other), &-by)
+                });
+                ranges.insert(*part, range(part).intersect(&rest.solve(by, &BigInt::ZERO)));
+            }
+        }
+        ranges
+    }
+
     pub(super) fn assertions(&self) -> Vec<Term> {
         [&self.hypotheses[..], &self.goals].concat()
     }
@@ -136,6 +188,21 @@ impl Query {
         parts.retain(|part| *part != Query::default());
         parts.sort_by_key(|part| part.goals.is_empty());
         parts
+    }
+}
+
+impl fmt::Display for Query {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for term in Term::cone(self.assertions()) {
+            if !term.node().children().is_empty() {
+                writeln!(f, "#{} = {term:.1}", term.id())?;
+            }
+        }
+        write!(
+            f,
+            "hypotheses {:.0?}, goals {:.0?}",
+            self.hypotheses, self.goals
+        )
     }
 }
 

@@ -1,6 +1,6 @@
 //! Which attempts to make on a query, and in what order.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use proviso_work::Deadline;
 use rustc_hash::FxHashMap;
@@ -11,7 +11,7 @@ use super::guess::guess;
 use super::model::Tables;
 use super::products::is_nonlinear;
 use super::simplify::Query;
-use super::{Answer, GaveUp, Model, Solver, Unknown, split, vectors};
+use super::{Answer, GaveUp, Model, Solver, Unknown, split, trace, vectors};
 use crate::{Node, Term};
 
 /// In Z3's units of work. It does a few million a second.
@@ -190,7 +190,7 @@ impl Search {
         let mut is_stuck = true;
         for (method, budget, _) in methods.into_iter().filter(|(.., applies)| *applies) {
             let seed = self.solver.seed.wrapping_mul(1000).wrapping_add(level);
-            let started = std::time::Instant::now();
+            let started = Instant::now();
             let outcome = self.attempt(
                 part,
                 method,
@@ -200,14 +200,14 @@ impl Search {
                     pristine: is_nonlinear,
                 },
             );
-            if std::env::var_os("SOLVER_TRACE").is_some() {
-                eprintln!(
-                    "  Plan {method:?} level {level} nodes {} in {:?}: {:.5}",
+            trace(1, || {
+                format!(
+                    "{method:?} at level {level} on {} terms took {:.0?}: {:.16}",
                     cone.len(),
                     started.elapsed(),
-                    format!("{outcome:?}").replace("Ok(", "")
-                );
-            }
+                    format!("{outcome:?}")
+                )
+            });
             is_stuck &= matches!(outcome, Ok(Outcome::Stuck));
             match (outcome, self.deadline.check()) {
                 (Ok(Outcome::Unsat), _) => return Ok(Progress::Unsat),
@@ -231,14 +231,7 @@ impl Search {
         let Method::Integers(style) = method else {
             return vectors::decide(&self.solver, &part.assertions(), plan, backstop);
         };
-        if super::knob("SOLVER_TRACE") > 2 && style == Style::Linear {
-            for t in Term::cone(part.assertions()) {
-                if !t.node().children().is_empty() {
-                    eprintln!("  #{} = {t:.1}", t.id());
-                }
-            }
-            eprintln!("  hyps {:.0?}\n  goals {:.0?}", part.hypotheses, part.goals);
-        }
+        trace(4, || part.to_string());
         let mut attempt = Attempt::new(&self.solver, part, style, plan, backstop)?;
         let outcome = attempt.run();
         self.hard = attempt.hardest().or(self.hard);

@@ -190,14 +190,7 @@ impl Z3 {
             "{}{command}(echo \"@\")\n",
             std::mem::take(&mut self.unsent)
         );
-        if let Ok(p) = std::env::var("SOLVER_LOG") {
-            let _ = std::fs::OpenOptions::new()
-                .append(true)
-                .create(true)
-                .open(p)
-                .unwrap()
-                .write_all(request.as_bytes());
-        }
+        super::trace(5, || request.clone());
         let mut child = self.child.take().ok_or(GaveUp::Incomplete)?;
         let reply = child.exchange(&request, deadline)?;
         if reply.contains("(error") {

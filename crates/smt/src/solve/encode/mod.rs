@@ -15,7 +15,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub(super) use self::print::connective;
 use super::polynomial::{Monomial, Monomials, Polynomial};
 use crate::number::exact_log2;
-use crate::{Node, Term};
+use crate::{Interval, Node, Term};
 
 /// Past these, a product's operands get names instead of being multiplied out.
 const LARGEST_EXPANSION: usize = 160;
@@ -73,6 +73,8 @@ pub(super) struct Encoder {
     pub(super) quantifiers: Vec<Term>,
     /// Applications, hashes, powers and bit operations, which [`super::axioms`] refines.
     pub(super) opaque: Vec<Term>,
+    /// Ranges that follow from the assertions, for bounding products.
+    pub(super) ranges: FxHashMap<Term, Interval>,
     text: String,
 }
 
@@ -90,6 +92,7 @@ impl Encoder {
             conditions: FxHashSet::default(),
             quantifiers: Vec::new(),
             opaque: Vec::new(),
+            ranges: FxHashMap::default(),
             text: String::new(),
         }
     }
@@ -218,6 +221,22 @@ impl Encoder {
 
     pub(super) fn is_declared(&self, monomial: Monomial) -> bool {
         monomial == Monomial::ONE || self.is_declared.contains(&monomial)
+    }
+
+    /// For traces.
+    pub(super) fn describe(&self, polynomial: &Polynomial) -> String {
+        let summand = |(monomial, by): &(Monomial, BigInt)| {
+            let atoms = self.monomials.factors(*monomial).iter();
+            atoms.fold(format!("{by:+}"), |text, atom| {
+                format!("{text}*{:.0}", self.atoms[atom].meaning)
+            })
+        };
+        polynomial
+            .terms()
+            .iter()
+            .map(summand)
+            .collect::<Vec<_>>()
+            .join(" ")
     }
 
     pub(super) fn take_text(&mut self) -> String {

@@ -106,8 +106,10 @@ impl Encoder {
         let factors = self.monomials.factors(monomial).to_vec();
         let names: Vec<_> = factors.iter().map(|&atom| self.sum(&atom.into())).collect();
         if self.style == Style::Linear {
-            let ranges = factors.iter().map(|atom| self.atoms[atom].meaning.range());
-            let range = ranges.fold(Interval::new(1, 1), |product, range| product.times(&range));
+            let meanings = factors.iter().map(|atom| self.atoms[atom].meaning);
+            let range = meanings.fold(Interval::new(1, 1), |product, factor| {
+                product.times(self.ranges.get(&factor).unwrap_or(&factor.range()))
+            });
             self.bound(&name, &range);
         } else {
             self.assert_text(&format!("(= {name} (* {}))", names.join(" ")));

@@ -8,6 +8,7 @@ use crate::{Node, Term};
 
 /// A comparison with a constant of more bits than this is most likely an overflow test.
 const OVERFLOW_BITS: u64 = 100;
+const MOST_PRODUCTS: usize = 48;
 
 #[derive(Clone, Default)]
 pub(super) struct Material {
@@ -77,6 +78,9 @@ impl Material {
         for product in &mut material.products {
             product.depth = depths.get(&product.term).copied().unwrap_or(u32::MAX);
         }
+        // The families grow with the cube of this list.
+        material.products.sort_by_key(|product| product.depth);
+        material.products.truncate(2 * MOST_PRODUCTS);
         material
     }
 

@@ -14,6 +14,7 @@ use self::families::Pairs;
 use self::material::Material;
 use super::encode::Encoder;
 use super::polynomial::{Monomials, Polynomial};
+use super::trace;
 use super::valuation::Valuation;
 use crate::{Node, Term};
 
@@ -93,35 +94,17 @@ impl Products {
             let count = pairs.len();
             let lemmas = self.broken(encoder, valuation, pairs);
             if !lemmas.is_empty() {
-                if super::knob("SOLVER_TRACE") > 0 {
-                    eprintln!("    F{index}:{}/{count}", lemmas.len());
-                }
-                if super::knob("SOLVER_TRACE") > 1 {
-                    for l in &lemmas {
-                        let show = |p: &Polynomial| {
-                            p.terms()
-                                .iter()
-                                .map(|(m, c)| {
-                                    format!(
-                                        "{c:+}{}",
-                                        encoder
-                                            .monomials
-                                            .factors(*m)
-                                            .iter()
-                                            .map(|a| format!("·{:.0}", encoder.atoms[a].meaning))
-                                            .collect::<String>()
-                                    )
-                                })
-                                .collect::<Vec<_>>()
-                                .join(" ")
-                        };
-                        eprintln!(
-                            "       [{}] x [{}] {}",
-                            show(&l.left),
-                            show(&l.right),
-                            l.at_zero
-                        );
-                    }
+                trace(2, || {
+                    format!("    {} lemmas of {count} at step {index}", lemmas.len())
+                });
+                for Lemma { left, right, .. } in &lemmas {
+                    trace(3, || {
+                        format!(
+                            "      ({}) * ({})",
+                            encoder.describe(left),
+                            encoder.describe(right)
+                        )
+                    });
                 }
                 return lemmas;
             }

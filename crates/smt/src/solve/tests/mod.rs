@@ -11,8 +11,7 @@ use super::{Answer, Model, Solver};
 use crate::{BigInt, Interval, Term};
 
 fn solver() -> Solver {
-    let seed = std::env::var("PROVISO_SOLVER_SEED").map_or(0, |seed| seed.parse().unwrap());
-    Solver::new().unwrap().with_seed(seed)
+    Solver::new().unwrap()
 }
 
 /// Only a failing test gets this far.
