@@ -90,6 +90,8 @@ const LONGEST: usize = 1100;
 const MOST_CONSTANTS: usize = 200;
 
 pub struct Generator {
+    /// Whether either program has a float constant.
+    pub saw_floats: bool,
     random: Rng,
     integers: Vec<BigInt>,
     /// The integers, their neighbours and their negations.
@@ -123,6 +125,7 @@ impl Generator {
             .filter_map(BigInt::to_usize)
             .filter(|length| *length <= LONGEST)
             .collect();
+        let saw_floats = !floats.is_empty();
         floats.truncate(MOST_CONSTANTS);
         floats.extend(integers.iter().filter_map(BigInt::to_f64));
         let floats = floats
@@ -131,6 +134,7 @@ impl Generator {
             .collect();
         let texts = texts.into_iter().take(MOST_CONSTANTS).collect();
         Self {
+            saw_floats,
             random: Rng::with_seed(1),
             integers,
             near_integers,

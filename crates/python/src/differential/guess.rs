@@ -11,18 +11,19 @@ const MOST_TRIED: usize = 150;
 const MOST_KEPT: usize = 6;
 const SAMPLES: usize = 6;
 
-fn guesses() -> Vec<Shape> {
+/// Most integer code happens to run on floats and differs there by rounding, so they need a sign of being meant.
+fn guesses(with_floats: bool) -> Vec<Shape> {
     let integers = Shape::list_of(Shape::Int);
     let counts = Shape::Dict(Box::new(Shape::Str), Box::new(Shape::Int));
-    vec![
+    let mut guesses = vec![
         Shape::Int,
         integers.clone(),
         Shape::Str,
         Shape::list_of(Shape::Str),
-        Shape::Float,
-        Shape::list_of(integers),
-        counts,
-    ]
+    ];
+    guesses.extend(with_floats.then_some(Shape::Float));
+    guesses.extend([Shape::list_of(integers), counts]);
+    guesses
 }
 
 /// The signature with each [`Shape::Any`] filled in, in each way that suits both programs.
@@ -43,7 +44,7 @@ pub fn signatures(
         return vec![signature.clone()];
     }
     let (mut shared, mut one_sided) = (Vec::new(), Vec::new());
-    let all = fillings(signature);
+    let all = fillings(signature, &guesses(generator.saw_floats));
     for filled in &all {
         if shared.len() == MOST_KEPT || deadline.expired() {
             break;
@@ -86,8 +87,7 @@ pub fn signatures(
 }
 
 /// Those that give all open parameters one type come first, then mixtures of the commonest types.
-fn fillings(signature: &Signature) -> Vec<Signature> {
-    let guesses = guesses();
+fn fillings(signature: &Signature, guesses: &[Shape]) -> Vec<Signature> {
     let open: Vec<_> = (0..signature.parameters.len())
         .filter(|i| signature.parameters[*i].shape.contains(&Shape::Any))
         .collect();

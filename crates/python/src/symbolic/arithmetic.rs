@@ -67,9 +67,9 @@ pub fn integer(path: &mut Path, operator: Operator, a: Term, b: Term) -> Step<Te
                 a.div_euclid(scale)
             }
         }
-        Operator::BitAnd => and(path, a, b)?,
-        Operator::BitOr => a + b - and(path, a, b)?,
-        Operator::BitXor => a + b - and(path, a, b)?.scaled(&2.into()),
+        Operator::BitAnd => bitwise(path, BitOp::And, a, b)?,
+        Operator::BitOr => bitwise(path, BitOp::Or, a, b)?,
+        Operator::BitXor => bitwise(path, BitOp::Xor, a, b)?,
         Operator::Other => return Err(Stop::Unmodelled),
     })
 }
@@ -81,19 +81,25 @@ fn count(path: &mut Path, number: Term) -> Step<usize> {
     }
 }
 
-fn and(path: &mut Path, a: Term, b: Term) -> Step<Term> {
-    match (a.as_int(), b.as_int()) {
-        (Some(a), Some(b)) => Ok(Term::int(a & b)),
-        (Some(mask), _) => Ok(masked(b, &mask)),
-        (_, Some(mask)) => Ok(masked(a, &mask)),
-        _ if a == b => Ok(a),
+fn bitwise(path: &mut Path, op: BitOp, a: Term, b: Term) -> Step<Term> {
+    let common = match (a.as_int(), b.as_int()) {
+        (Some(a), Some(b)) => Term::int(a & b),
+        (Some(mask), _) => masked(b, &mask),
+        (_, Some(mask)) => masked(a, &mask),
+        _ if a == b => a,
         _ => {
+            path.mixes_bits = true;
             // Within this range, two's complement in 256 bits is the same as Python's endless one.
             let range = Interval::signed(256);
             path.model_only(a.is_within(&range).and(b.is_within(&range)))?;
-            Ok(a.bitwise(BitOp::And, b).signed(256))
+            return Ok(a.bitwise(op, b).signed(256));
         }
-    }
+    };
+    Ok(match op {
+        BitOp::And => common,
+        BitOp::Or => a + b - common,
+        BitOp::Xor => a + b - common - common,
+    })
 }
 
 /// Adds up the runs of bits that `mask` keeps. Floored division makes it hold for negative numbers too.

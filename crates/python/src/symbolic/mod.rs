@@ -61,7 +61,21 @@ pub fn explore(
         compare_exceptions: spec.compare_exceptions,
         deadline: Deadline::after(budget),
     };
-    Ok(proviso_smt::scope(|| explorer.run(&solver)))
+    let run = |reach| proviso_smt::scope(|| explorer.run(&solver, reach));
+    Ok(run(Reach::UntilBitsMix).unwrap_or_else(|| {
+        let in_words = run(Reach::Words).filter(|found| found.difference.is_some());
+        in_words.or_else(|| run(Reach::All)).unwrap_or_default()
+    }))
+}
+
+/// Which integers an exploration covers.
+#[derive(Clone, Copy, PartialEq)]
+enum Reach {
+    All,
+    /// All, but it gives up where the solver would need [`Reach::Words`].
+    UntilBitsMix,
+    /// Those of 64 bits, signed or not. Only bounded numbers can be solved for as bit-vectors.
+    Words,
 }
 
 struct Explorer<'a> {
@@ -72,10 +86,15 @@ struct Explorer<'a> {
 }
 
 impl Explorer<'_> {
-    fn run(&self, solver: &Solver) -> Exploration {
+    fn run(&self, solver: &Solver, reach: Reach) -> Option<Exploration> {
+        let integers = if reach == Reach::Words {
+            Interval::signed(65)
+        } else {
+            Interval::ALL
+        };
         let mut session = solver.session(self.deadline);
         let mut exploration = Exploration {
-            proved: true,
+            proved: reach != Reach::Words,
             ..Exploration::default()
         };
         let mut pending = VecDeque::from([Vec::new()]);
@@ -99,10 +118,15 @@ impl Explorer<'_> {
                     continue;
                 }
             };
-            let difference = self.arguments(&mut path).and_then(|(arguments, input)| {
-                exploration.inputs.push(input);
-                self.difference(&mut path, arguments)
-            });
+            let difference = self
+                .arguments(&mut path, &integers)
+                .and_then(|(arguments, input)| {
+                    exploration.inputs.push(input);
+                    self.difference(&mut path, arguments)
+                });
+            if path.mixes_bits && reach == Reach::UntilBitsMix {
+                return None;
+            }
             // The run must retrace its prefix, or its siblings would not cover the rest.
             exploration.proved &= path.branches.starts_with(&prefix);
             for index in prefix.len()..path.branches.len() {
@@ -113,17 +137,18 @@ impl Explorer<'_> {
             {
                 Ok(Answer::Unsat) => {}
                 Ok(Answer::Sat(model)) => {
-                    let arguments = self.arguments(&mut Path::new(model, Deadline::never()));
+                    let arguments =
+                        self.arguments(&mut Path::new(model, Deadline::never()), &integers);
                     exploration.difference = arguments.ok().map(|(_, input)| input);
-                    return Exploration {
+                    return Some(Exploration {
                         proved: false,
                         ..exploration
-                    };
+                    });
                 }
                 _ => exploration.proved = false,
             }
         }
-        exploration
+        Some(exploration)
     }
 
     /// The condition under which the two differ on this path.
@@ -146,7 +171,7 @@ impl Explorer<'_> {
     }
 
     /// The arguments as objects, and as the input that the path's model makes of them.
-    fn arguments(&self, path: &mut Path) -> Step<(Arguments, Input)> {
+    fn arguments(&self, path: &mut Path, integers: &Interval) -> Step<(Arguments, Input)> {
         let (mut arguments, mut values, mut gap) = (Arguments::default(), Vec::new(), false);
         for (index, parameter) in self.signature.parameters.iter().enumerate() {
             let name = format!("argument{index}");
@@ -157,7 +182,7 @@ impl Explorer<'_> {
                 values.push(None);
                 continue;
             }
-            let (object, value) = unknown(path, &parameter.shape, &name)?;
+            let (object, value) = unknown(path, &parameter.shape, &name, integers)?;
             values.push(Some(value));
             match parameter.by_keyword {
                 true => arguments.keywords.push((parameter.name.clone(), object)),
@@ -180,18 +205,23 @@ fn length(path: &mut Path, name: &str) -> Step<usize> {
 }
 
 /// Any value of `shape`. One that cannot be modelled is opaque, so a path that looks at it proves nothing.
-fn unknown(path: &mut Path, shape: &Shape, name: &str) -> Step<(Object, Value)> {
+fn unknown(
+    path: &mut Path,
+    shape: &Shape,
+    name: &str,
+    integers: &Interval,
+) -> Step<(Object, Value)> {
     let each = |path: &mut Path, shapes: &[Shape]| -> Step<(Vec<_>, Vec<_>)> {
         shapes
             .iter()
             .enumerate()
-            .map(|(index, shape)| unknown(path, shape, &format!("{name}.{index}")))
+            .map(|(index, shape)| unknown(path, shape, &format!("{name}.{index}"), integers))
             .collect()
     };
     let opaque = |text: &str| (Object::Opaque, Value::Fixed(text.into()));
     Ok(match shape {
         Shape::Int => {
-            let number = Term::variable(name, Interval::ALL);
+            let number = Term::variable(name, integers.clone());
             (Object::Int(number), Value::Int(path.model.value(number)))
         }
         Shape::Bool => {
@@ -205,7 +235,7 @@ fn unknown(path: &mut Path, shape: &Shape, name: &str) -> Step<(Object, Value)> 
         }
         Shape::Union(options) => {
             let index = choose(path, name, options.len())?;
-            unknown(path, &options[index], &format!("{name}.{index}"))?
+            unknown(path, &options[index], &format!("{name}.{index}"), integers)?
         }
         Shape::Tuple(parts) => {
             let (objects, values) = each(path, parts)?;

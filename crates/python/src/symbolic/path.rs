@@ -16,6 +16,8 @@ pub struct Path {
     pub model: Model,
     /// What held at each branch, in order. Every model of a prefix takes the same way that far.
     pub branches: Vec<Term>,
+    /// Whether two unknowns have met in a bit operation.
+    pub mixes_bits: bool,
     taken: HashSet<Term>,
     degrees: HashMap<Term, u32>,
     steps: usize,
@@ -27,6 +29,7 @@ impl Path {
         Self {
             model,
             branches: Vec::new(),
+            mixes_bits: false,
             taken: HashSet::new(),
             degrees: HashMap::new(),
             steps: 0,

@@ -203,6 +203,13 @@ fn without_hints_the_types_are_found_by_trial() {
         "VERIFIED*tested on*(type hints would allow a proof)",
     );
     compare(
+        "a, b",
+        "return a + (b - a) // 2",
+        "return (a + b) // 2",
+        "VERIFIED*",
+    );
+    compare("x", "return int(x + 0.5)", "return int(x // 1)", "REFUTED*");
+    compare(
         "s, n",
         "return s.upper()[:n]",
         "return s[:n].lower()",

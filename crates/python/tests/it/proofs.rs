@@ -27,6 +27,7 @@ fn a_single_input_that_is_no_constant_is_found() {
         "0 <= x < 2**64 and (x * 6364136223846793005 + 1) % 2**64 == 42",
         "*",
     );
+    needle("x ^ x >> 33 == 0x123456789ABCDEF1", "*");
     needle(
         "divmod(x, 2**32) == (3141592653, 2718281828)",
         "13493037704707158116",
@@ -157,6 +158,9 @@ fn expression(random: &mut Rng, depth: u32) -> String {
         "# | 9",
         "# ^ -11",
         "c ^ (# < #)",
+        "a & b",
+        "a | b",
+        "a ^ b",
         "# << 2",
         "# >> 3",
         "# >> b % 3",
