@@ -2,10 +2,11 @@
 
 use std::process::{Child, Command};
 
-use crate::sample::{in_project, suite};
+use crate::sample::{VAULT, in_project, suite};
 use crate::support::{Run, Scratch, files_under, is_running, wait_until};
 
 const NEEDS_SOLVER: &str = "prove Vault.conf --rule needsTheSolver --json";
+const RUN: &str = "run . --yes --no-run-check --json";
 
 /// Exit 2, with `cause` on stderr and in the one JSON object.
 #[track_caller]
@@ -43,8 +44,14 @@ fn hanging(scratch: &Scratch, name: &str, args: &str) -> (Child, Vec<String>) {
             scratch.path("ids").display()
         ),
     );
-    let child = in_project(scratch, args).spawn().unwrap();
-    wait_until(|| scratch.read("ids").ends_with('\n'));
+    let mut child = in_project(scratch, args).spawn().unwrap();
+    wait_until(|| {
+        assert!(
+            child.try_wait().unwrap().is_none(),
+            "the run ended without {name}"
+        );
+        scratch.read("ids").ends_with('\n')
+    });
     (
         child,
         scratch
@@ -200,4 +207,68 @@ fn a_signal_ends_the_run_and_every_child() {
         wait_until(|| !ids.iter().any(|id| is_running(id)));
         assert_eq!(files_under(&scratch.path("project")).len(), 3);
     }
+}
+
+#[test]
+fn a_project_with_nothing_to_check_is_refused() {
+    let scratch = Scratch::new();
+    scratch.write("project/empty/notes.txt", "");
+    scratch.write(
+        "project/abstract/src/I.sol",
+        "interface I { function f() external; }",
+    );
+    for command in ["run", "generate"] {
+        for (folder, cause) in [
+            ("absent", "absent"),
+            ("empty", "no Solidity sources"),
+            ("abstract", "contract"),
+        ] {
+            refused(
+                &mut in_project(&scratch, &format!("{command} {folder} --yes")),
+                cause,
+            );
+        }
+    }
+    assert_eq!(files_under(&scratch.path("project")).len(), 2);
+}
+
+#[test]
+fn a_file_that_does_not_compile_is_reported_and_the_rest_is_proved() {
+    let scratch = Scratch::new();
+    scratch.write("project/src/Vault.sol", VAULT);
+    scratch.write("project/src/Broken.sol", "contract Broken { uint a = b; }");
+    let report = Run::of(&mut in_project(&scratch, RUN)).exits(2).json();
+    assert_eq!(report["failed_files"][0]["path"], "src/Broken.sol");
+    assert!(
+        report["failed_files"][0]["message"]
+            .as_str()
+            .unwrap()
+            .contains("Undeclared identifier")
+    );
+    assert_eq!(report["results"][0]["verdict"], "verified");
+}
+
+#[test]
+fn a_run_with_a_dying_solver_raises_no_alarm_and_an_interrupted_one_can_be_repeated() {
+    let scratch = Scratch::new();
+    // Rewriting alone proves the sample, but not a transfer between two accounts.
+    let send = "function send(address to, uint256 n) external { balanceOf[msg.sender] -= n; balanceOf[to] += n; }\n}";
+    scratch.write(
+        "project/src/Vault.sol",
+        VAULT.trim_end_matches('}').to_owned() + send,
+    );
+    let (child, ids) = hanging(&scratch, "z3", RUN);
+    signal("INT", child.id());
+    Run::from(child.wait_with_output().unwrap())
+        .exits(130)
+        .json();
+    wait_until(|| !ids.iter().any(|id| is_running(id)));
+    assert_eq!(files_under(&scratch.path("project")).len(), 1);
+
+    tool(&scratch, "z3", "kill -s KILL $$");
+    let run = Run::of(&mut in_project(&scratch, &format!("{RUN} --strict")));
+    run.exits(3).prints("solver");
+
+    std::fs::remove_file(scratch.path("stand-ins/z3")).unwrap();
+    Run::of(&mut in_project(&scratch, &format!("{RUN} --strict"))).exits(0);
 }
