@@ -46,6 +46,8 @@ pub(super) enum Relaxed {
 pub(super) struct Attempt<'a> {
     solver: &'a Solver,
     pub(super) assertions: Vec<Term>,
+    /// The assertions that Z3 has not been shown yet, the next ones last.
+    waves: Vec<Vec<Term>>,
     style: Style,
     pub(super) budget: u64,
     deadline: Deadline,
@@ -74,19 +76,16 @@ impl<'a> Attempt<'a> {
             "(set-option :smt.random_seed {})(set-logic {logic})",
             plan.seed
         );
-        let (mut encoder, assertions) = (Encoder::new(style), query.assertions());
-        if Term::cone(assertions.iter().copied())
-            .into_iter()
-            .any(is_nonlinear)
-        {
-            encoder.ranges = query.ranges();
+        let mut encoder = Encoder::new(style);
+        let mut waves = vec![query.assertions()];
+        if style == Style::Linear && Term::cone(query.assertions()).into_iter().any(is_nonlinear) {
+            (encoder.ranges, waves) = (query.ranges(), super::waves::waves(query));
         }
-        assertions
-            .iter()
-            .for_each(|&assertion| encoder.assert(assertion));
+        waves.reverse();
         Ok(Self {
             solver,
-            assertions,
+            assertions: Vec::new(),
+            waves,
             style,
             budget: plan.budget,
             deadline,
@@ -100,6 +99,12 @@ impl<'a> Attempt<'a> {
     }
 
     pub(super) fn run(&mut self) -> Result<Outcome, GaveUp> {
+        while let Some(wave) = self.waves.pop() {
+            self.assume(wave);
+            if !self.waves.is_empty() && self.refutes_wave()? {
+                return Ok(Outcome::Unsat);
+            }
+        }
         let (granted, mut dived) = (self.budget, 0);
         loop {
             let mut valuation = match self.relax(&[], self.budget)? {
@@ -141,6 +146,34 @@ impl<'a> Attempt<'a> {
                 Checked::Broken(instances) => self.assume(instances),
             }
         }
+    }
+
+    /// Tries the pointed lemmas on the assertions so far, with a share of the budget.
+    fn refutes_wave(&mut self) -> Result<bool, GaveUp> {
+        let reserve = self.budget / 2;
+        while self.budget > reserve {
+            let mut valuation = match self.relax(&[], self.budget - reserve)? {
+                Relaxed::Sat(valuation) => valuation,
+                relaxed => return Ok(matches!(relaxed, Relaxed::Unsat)),
+            };
+            if valuation
+                .model(&mut self.encoder)
+                .satisfies(&self.assertions)
+            {
+                break;
+            }
+            let relevant = valuation.relevant(&mut self.encoder, &self.assertions);
+            let lemmas = self
+                .products
+                .pointed_lemmas(&mut self.encoder, &valuation, &relevant);
+            if lemmas.is_empty() {
+                break;
+            }
+            lemmas
+                .iter()
+                .for_each(|lemma| lemma.assert(&mut self.encoder));
+        }
+        Ok(false)
     }
 
     /// The operation that was most often wrong.

@@ -21,6 +21,7 @@ mod strategy;
 mod tests;
 mod valuation;
 mod vectors;
+mod waves;
 mod z3;
 
 use std::fmt;

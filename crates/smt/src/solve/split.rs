@@ -1,93 +1,92 @@
-//! Conditions worth a case split, because each case simplifies what is multiplied.
+//! Case splits, chosen by how many products each case is left with.
+//!
+//! Two reads of one table become one when their keys are equal, and two merged values become one
+//! when the branch is known. Their products then no longer have to be related by lemmas.
 
 use std::cmp::Reverse;
 
-use num_traits::{One, Signed, Zero};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::model::is_quantifier;
 use super::products::is_nonlinear;
 use super::simplify::Query;
-use crate::{Function, Linear, Node, Term};
+use crate::{Node, Term};
 
-/// An equation between two inputs that index one table, where both entries end up in products.
-/// If it holds, the two sets of products become one.
-pub(super) fn aliasing(query: &Query) -> Option<Term> {
-    let (mut readers, mut counts) = (
-        FxHashMap::<Function, Vec<Vec<Term>>>::default(),
-        FxHashMap::default(),
-    );
-    for term in multiplied(&query.assertions()) {
-        if let Node::Apply(function, arguments) = &*term.node() {
-            let earlier = readers.entry(function.clone()).or_default();
-            for (a, b) in earlier.iter().flat_map(|other| other.iter().zip(arguments)) {
-                *counts.entry(a.equals(*b)).or_insert(0) += 1;
-            }
-            earlier.push(arguments.clone());
-        }
-    }
-    // Without a choice on it, the query never reads one entry after writing the other.
-    let chosen = choices(&Term::cone(query.goals.iter().copied()));
-    counts.retain(|condition, _| equates_inputs(*condition) && chosen.contains_key(condition));
-    most_frequent(counts, query)
+const CANDIDATES: usize = 6;
+/// A query with fewer products is quicker to solve than to split.
+const FEWEST_PRODUCTS: usize = 6;
+/// A split pays at once if neither case keeps more than this percentage of the products.
+const KEPT_PERCENT: usize = 85;
+
+pub(super) struct Split {
+    pub(super) cases: [Query; 2],
+    pub(super) pays_at_once: bool,
 }
 
-/// The condition that chooses the most values inside the goals' products.
-pub(super) fn merge(query: &Query) -> Option<Term> {
-    let inside = |assertions: &[Term]| most_frequent(choices(&multiplied(assertions)), query);
-    inside(&query.goals).or_else(|| inside(&query.hypotheses))
-}
-
-fn multiplied(assertions: &[Term]) -> Vec<Term> {
-    let (mut pending, mut seen, mut products) =
-        (assertions.to_vec(), FxHashSet::default(), Vec::new());
-    while let Some(term) = pending.pop() {
-        if is_nonlinear(term) {
-            products.push(term);
-        } else if !is_quantifier(term) && seen.insert(term) {
-            pending.extend(term.node().children());
-        }
-    }
-    let cone = Term::cone(products);
-    if cone.iter().any(|&term| is_quantifier(term)) {
-        Vec::new()
-    } else {
-        cone
-    }
-}
-
-fn choices(terms: &[Term]) -> FxHashMap<Term, u32> {
-    let mut counts = FxHashMap::default();
-    for (condition, ..) in terms
-        .iter()
-        .filter(|term| !term.is_bool())
-        .filter_map(|term| term.as_choice())
-    {
-        let is_rounding =
-            matches!(*condition.node(), Node::Eq(key, _) if matches!(*key.node(), Node::Mod(..)));
-        if !is_rounding {
-            *counts.entry(condition).or_default() += 1;
-        }
-    }
-    counts
-}
-
-fn most_frequent(counts: FxHashMap<Term, u32>, query: &Query) -> Option<Term> {
-    let assertions = query.assertions();
-    let open = counts.into_iter().filter(|(condition, _)| {
-        !assertions.contains(condition) && !assertions.contains(&!*condition)
+pub(super) fn best(query: &Query) -> Option<Split> {
+    let before = products(&query.assertions()).len();
+    let splits = candidates(query).into_iter().map(|condition| {
+        let cases = [condition, !condition].map(|literal| {
+            let mut case = query.clone();
+            case.hypotheses.push(literal);
+            case
+        });
+        let left = |case: &Query| {
+            case.simplified()
+                .map_or(0, |case| products(&case.assertions()).len())
+        };
+        let (a, b) = (left(&cases[0]), left(&cases[1]));
+        (a.max(b), a + b, cases)
     });
-    open.max_by_key(|&(condition, count)| (count, Reverse(condition)))
-        .map(|(condition, _)| condition)
+    let (most, _, cases) = splits.min_by_key(|(most, total, _)| (*most, *total))?;
+    Some(Split {
+        cases,
+        pays_at_once: before >= FEWEST_PRODUCTS && 100 * most <= KEPT_PERCENT * before,
+    })
 }
 
-fn equates_inputs(condition: Term) -> bool {
-    let Node::Eq(key, ref value) = *condition.node() else {
-        return false;
+fn products(assertions: &[Term]) -> Vec<Term> {
+    let mut cone = Term::cone(assertions.iter().copied());
+    cone.retain(|&term| is_nonlinear(term) && !matches!(*term.node(), Node::Mod(..)));
+    cone
+}
+
+/// The comparisons that take part in the most choices inside products.
+fn candidates(query: &Query) -> Vec<Term> {
+    let assertions = query.assertions();
+    let mut counts = FxHashMap::<Term, u32>::default();
+    let inside = Term::cone(products(&assertions));
+    for (condition, ..) in inside.iter().filter_map(|term| term.as_choice()) {
+        let parts = match &*condition.node() {
+            Node::And(parts) => parts.clone(),
+            _ => vec![condition],
+        };
+        for part in parts {
+            let atom = if let Node::Not(inner) = *part.node() {
+                inner
+            } else {
+                part
+            };
+            *counts.entry(atom).or_default() += 1;
+        }
+    }
+    let is_rounding = |atom: Term| matches!(*atom.node(), Node::Eq(key, _) if matches!(*key.node(), Node::Mod(..)));
+    let bound: Vec<_> = Term::cone(assertions.iter().copied())
+        .into_iter()
+        .filter(|&term| is_quantifier(term))
+        .map(|term| term.node().children()[0])
+        .collect();
+    let is_closed = |atom: Term| {
+        bound.is_empty() || !Term::cone([atom]).iter().any(|term| bound.contains(term))
     };
-    let terms = Linear::of(key).terms;
-    let is_input = |(term, by): &(Term, crate::BigInt)| {
-        by.abs().is_one() && matches!(*term.node(), Node::Apply(..))
-    };
-    terms.iter().all(is_input) && (terms.len() == 1 || terms.len() == 2 && value.is_zero())
+    let mut atoms: Vec<_> = counts.keys().copied().collect();
+    atoms.retain(|&atom| {
+        !is_rounding(atom)
+            && !assertions.contains(&atom)
+            && !assertions.contains(&!atom)
+            && is_closed(atom)
+    });
+    atoms.sort_by_key(|atom| (Reverse(counts[atom]), *atom));
+    atoms.truncate(CANDIDATES);
+    atoms
 }

@@ -20,8 +20,8 @@ const FIRST_BUDGET: u64 = 600_000;
 const SLOWEST_WORK_PER_SECOND: u64 = 100_000;
 /// A query is given up after Z3 has failed this often.
 const CRASHES: u32 = 2;
-/// How many nested splits on aliasing are made before any attempt.
-const ALIAS_SPLITS: u32 = 5;
+/// How many nested case splits may be made before any attempt.
+const EAGER_SPLITS: u32 = 4;
 /// A query is given up if every attempt at this level runs out of lemmas.
 const STUCK_LEVEL: u32 = 2;
 
@@ -63,7 +63,7 @@ impl Search {
         (self.hard, self.crashes) = (None, 0);
         let mut reason = GaveUp::Timeout;
         for level in 0..levels {
-            reason = match self.query(query, level, ALIAS_SPLITS) {
+            reason = match self.query(query, level, EAGER_SPLITS) {
                 Ok(Progress::Unsat) => return Answer::Unsat,
                 Ok(Progress::Sat(model)) => return Answer::Sat(model),
                 Ok(Progress::Open { is_stuck: true, .. }) if level >= STUCK_LEVEL => {
@@ -115,32 +115,28 @@ impl Search {
     }
 
     fn advance(&mut self, part: &Query, level: u32, splits: u32) -> Result<Progress, GaveUp> {
-        if let Some(condition) = split::aliasing(part).filter(|_| splits > 0) {
-            return self.cases(part, condition, level, splits - 1);
+        let split = split::best(part);
+        if let Some(split) = split
+            .as_ref()
+            .filter(|split| split.pays_at_once && splits > 0)
+        {
+            return self.cases(&split.cases, level, splits - 1);
         }
         let progress = self.attempts(part, level)?;
         if let (Progress::Open { .. }, Some(below)) = (&progress, level.checked_sub(1))
-            && let Some(condition) = split::merge(part)
+            && let Some(split) = split
             && let decided @ (Progress::Unsat | Progress::Sat(_)) =
-                self.cases(part, condition, below, splits)?
+                self.cases(&split.cases, below, splits)?
         {
             return Ok(decided);
         }
         Ok(progress)
     }
 
-    fn cases(
-        &mut self,
-        part: &Query,
-        condition: Term,
-        level: u32,
-        splits: u32,
-    ) -> Result<Progress, GaveUp> {
+    fn cases(&mut self, cases: &[Query], level: u32, splits: u32) -> Result<Progress, GaveUp> {
         let mut progress = Progress::Unsat;
-        for literal in [condition, !condition] {
-            let mut case = part.clone();
-            case.hypotheses.push(literal);
-            match self.query(&case, level, splits)? {
+        for case in cases {
+            match self.query(case, level, splits)? {
                 Progress::Unsat => {}
                 Progress::Sat(model) => return Ok(Progress::Sat(model)),
                 Progress::Open { is_stuck, .. } => {

@@ -41,6 +41,8 @@ pub(super) struct Products {
 
 type Family = fn(&Material, &mut Monomials) -> Pairs;
 
+const POINTED: [Family; 2] = [families::factored, families::eliminated];
+
 impl Products {
     pub(super) fn new(goals: &[Term]) -> Self {
         let mut depths = FxHashMap::<Term, u32>::default();
@@ -59,6 +61,21 @@ impl Products {
             expansions: FxHashMap::default(),
             errors: FxHashMap::default(),
         }
+    }
+
+    /// Lemmas that the valuation breaks, from the families that seldom add a needless one.
+    pub(super) fn pointed_lemmas(
+        &mut self,
+        encoder: &mut Encoder,
+        valuation: &Valuation,
+        relevant: &[Term],
+    ) -> Vec<Lemma> {
+        let material = Material::gather(encoder, relevant, &self.depths);
+        self.first_broken(
+            encoder,
+            valuation,
+            POINTED.into_iter().map(|family| (family, &material)),
+        )
     }
 
     /// Lemmas that the valuation breaks, from the first family that has any. The broader families
@@ -84,19 +101,36 @@ impl Products {
                 .iter()
                 .flat_map(move |layer| families.map(|family| (family, layer)))
         };
-        let steps = [families::factored as Family, families::eliminated]
-            .map(|family| (family, &material))
+        let steps = POINTED
             .into_iter()
+            .map(|family| (family, &material))
             .chain(by_layer([families::pairwise, families::combined]))
             .chain(by_layer([families::bounded, families::cubic]));
+        let lemmas = self.first_broken(encoder, valuation, steps);
+        if !lemmas.is_empty() {
+            return lemmas;
+        }
+        // These make a product exact at a factor's present value, which always rules the valuation out.
+        let from_here = |p: &Polynomial| p.plus(-valuation.polynomial(encoder, p));
+        let tangents = material
+            .products
+            .iter()
+            .map(|p| (from_here(&p.factor), from_here(&p.cofactor)))
+            .collect();
+        self.broken(encoder, valuation, tangents)
+    }
+
+    fn first_broken<'a>(
+        &mut self,
+        encoder: &mut Encoder,
+        valuation: &Valuation,
+        steps: impl Iterator<Item = (Family, &'a Material)>,
+    ) -> Vec<Lemma> {
         for (index, (family, material)) in steps.enumerate() {
             let pairs = family(material, &mut encoder.monomials);
-            let count = pairs.len();
             let lemmas = self.broken(encoder, valuation, pairs);
             if !lemmas.is_empty() {
-                trace(2, || {
-                    format!("    {} lemmas of {count} at step {index}", lemmas.len())
-                });
+                trace(2, || format!("    {} lemmas at step {index}", lemmas.len()));
                 for Lemma { left, right, .. } in &lemmas {
                     trace(3, || {
                         format!(
@@ -109,14 +143,7 @@ impl Products {
                 return lemmas;
             }
         }
-        // These make a product exact at a factor's present value, which always rules the valuation out.
-        let from_here = |p: &Polynomial| p.plus(-valuation.polynomial(encoder, p));
-        let tangents = material
-            .products
-            .iter()
-            .map(|p| (from_here(&p.factor), from_here(&p.cofactor)))
-            .collect();
-        self.broken(encoder, valuation, tangents)
+        Vec::new()
     }
 
     fn expand(&mut self, encoder: &mut Encoder, a: &Polynomial, b: &Polynomial) -> Polynomial {
