@@ -44,10 +44,15 @@ fn placeholder(name: &str, width: u32) -> Term {
 impl Run<'_> {
     /// At a loop's header, runs all the iterations that come back to it, if the loop is a copy.
     pub(super) fn skip_copy_loop(&mut self, region: &Region, frame: &mut Frame) -> Option<()> {
-        let slots: Vec<Term> = (0..frame.stack.len())
+        let mut slots: Vec<Term> = (0..frame.stack.len())
             .map(|i| placeholder(&i.to_string(), 256))
             .collect();
-        let trace = self.trace(region, frame, &slots)?;
+        // The optimiser keeps constants on the stack, so those that stay put are traced as they are.
+let moved = self.trace(region, frame, &slots)?.stack;
+for ((slot, next), &first) in slots.iter_mut().zip(moved).zip(&frame.stack) {
+  if *slot == next && first.is_int_constant() { *slot = first; }
+}
+let trace = self.trace(region, frame, &slots)?;
         let mut moving = FxHashMap::default();
         for ((&slot, &next), &first) in slots.iter().zip(&trace.stack).zip(&frame.stack) {
             let step = Facts::default().congruent(next - slot, 256).as_int()?;
