@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 pub use alloy_dyn_abi::DynSolType;
 use alloy_dyn_abi::DynSolValue;
-use alloy_primitives::{Address, B256, I256};
+use alloy_primitives::{Address, B256, I256, U256, hex};
 use proviso_smt::{Facts, Interval, Term, power_of_two};
 
 use crate::buffer::{Buffer, divide};
@@ -93,6 +93,12 @@ impl Value {
         }
     }
 
+    /// A constant value as a person would write it.
+    pub fn show(&self, facts: &mut Facts, ty: &DynSolType) -> String {
+        self.to_concrete(facts, ty)
+            .map_or("?".into(), |value| show(&value))
+    }
+
     /// The value, if all of it is constant, as it is in a replay.
     pub fn to_concrete(&self, facts: &mut Facts, ty: &DynSolType) -> Option<DynSolValue> {
         Some(match (self, ty) {
@@ -130,6 +136,21 @@ impl Value {
             }
             _ => return None,
         })
+    }
+}
+
+/// Numbers in decimal, and addresses and bytes in hex.
+pub fn show(value: &DynSolValue) -> String {
+    let list = |values: &[DynSolValue]| values.iter().map(show).collect::<Vec<_>>().join(", ");
+    match value {
+        DynSolValue::Bool(value) => value.to_string(),
+        DynSolValue::Int(value, _) => value.to_string(),
+        DynSolValue::Uint(value, _) => value.to_string(),
+        DynSolValue::Address(address) => format!("{:#x}", U256::from_be_slice(address.as_slice())),
+        DynSolValue::String(text) => format!("{text:?}"),
+        DynSolValue::Array(items) | DynSolValue::FixedArray(items) => format!("[{}]", list(items)),
+        DynSolValue::Tuple(members) => format!("({})", list(members)),
+        bytes => hex::encode_prefixed(bytes.abi_encode_packed()),
     }
 }
 

@@ -234,6 +234,15 @@ impl<'a> Reader<'a> {
                 Piece::Bytes(table) => {
                     break self.bytewise(size, |reader, i| table(reader.facts, at.plus(i).term()));
                 }
+                Piece::Merge { join, arms }
+                    if let Some(first) = self.facts.decide(join.selector).as_bool() =>
+                {
+                    // The arm's own facts may be what removes a truncation, so it still goes through the join.
+                    let side = usize::from(!first);
+                    let (value, known) = self.read(&arms[side], at, size);
+                    let (value, range) = join.arm(side, value, known.as_ref());
+                    return (value, Some(range));
+                }
                 Piece::Merge { join, arms } if std::ptr::eq(buffer, newest) => {
                     return self.merged(join, arms, at, size);
                 }

@@ -48,6 +48,7 @@ pub(crate) struct CallSite {
     kind: CallKind,
     target: Term,
     value: Term,
+    salt: Option<Term>,
     /// Each an address and a length.
     pub(crate) input: [Term; 2],
     pub(crate) output: [Term; 2],
@@ -74,6 +75,7 @@ impl CallSite {
                     kind: CallKind::Create,
                     target: zero,
                     value,
+                    salt: operands.get(3).copied(),
                     input,
                     output: [zero; 2],
                 };
@@ -85,6 +87,7 @@ impl CallSite {
             kind,
             target,
             value,
+            salt: None,
             input: [areas[0], areas[1]],
             output: [areas[2], areas[3]],
         }
@@ -121,6 +124,7 @@ impl CallSite {
             address: self.target,
             value: self.value,
             data,
+            salt: self.salt,
             earlier_reply,
             is_static: running.is_static || self.kind == CallKind::Static,
             environment: running.environment.clone(),
@@ -174,7 +178,7 @@ impl Engine {
     }
 
     /// Empties an account's storage and runs its constructor, which sets its immutables. The
-    /// message's data is the encoded arguments.
+    /// message's data is the encoded arguments, and the reply is the runtime code.
     pub fn deploy(
         &mut self,
         host: &mut dyn Host,
@@ -213,7 +217,6 @@ impl Engine {
                     self.set_immutable(state, account, index, word);
                 }
             }
-            *data = Data::default();
         }
         outcome
     }

@@ -115,6 +115,26 @@ impl Data {
         )
     }
 
+    /// The leading bytes that are constant.
+    pub fn constant_prefix(&self, facts: &mut Facts) -> Bytes {
+        let least = facts
+            .range(self.length)
+            .low
+            .as_ref()
+            .and_then(|low| usize::try_from(low).ok());
+        let least = least.unwrap_or(0).min(LONGEST_CONCRETE);
+        let mut bytes = Vec::new();
+        // A word that is only partly constant is read again byte by byte.
+        for size in [32, 1] {
+            while bytes.len() + size <= least
+                && let Some(word) = self.read(facts, Term::from(bytes.len()), size).as_word()
+            {
+                bytes.extend_from_slice(&word.to_be_bytes::<32>()[32 - size..]);
+            }
+        }
+        bytes.into()
+    }
+
     /// Enough words to cover `length` bytes.
     pub(crate) fn words(&self, facts: &mut Facts, length: usize) -> Vec<Term> {
         let word = |at| {

@@ -49,6 +49,8 @@ pub struct Account {
     pub name: String,
     pub program: Arc<Program>,
     pub address: Term,
+    /// Whether it was added during the run, as a replay will add it again.
+    is_placed: bool,
 }
 
 /// Executions that were not followed. Nothing is proved until each is shown to be unreachable.
@@ -111,7 +113,11 @@ impl Engine {
     pub fn replay(&self, model: impl Fn(&Function, &[BigInt]) -> BigInt + 'static) -> Self {
         let mut replay = Self::new(self.settings.clone());
         replay.choices = self.choices.replay(Rc::new(model));
-        for account in &self.accounts {
+        for account in self
+            .accounts
+            .iter()
+            .take_while(|account| !account.is_placed)
+        {
             replay.add_account(&account.name, account.program.clone());
         }
         replay
@@ -131,8 +137,30 @@ impl Engine {
             name: name.to_owned(),
             program,
             address,
+            is_placed: false,
         });
         AccountId(self.accounts.len() - 1)
+    }
+
+    /// Adds an account during a run, at a given address. It has no code until it is deployed.
+    pub fn place_account(&mut self, name: &str, program: Arc<Program>, address: Term) -> AccountId {
+        self.accounts.push(Account {
+            name: name.to_owned(),
+            program,
+            address,
+            is_placed: true,
+        });
+        AccountId(self.accounts.len() - 1)
+    }
+
+    /// Replaces an account's code, once a constructor that was not compiled from source has made it.
+    pub fn set_program(&mut self, account: AccountId, program: Arc<Program>) {
+        self.accounts[account.0].program = program;
+    }
+
+    /// How many call frames are open.
+    pub fn depth(&self) -> usize {
+        self.depth
     }
 
     pub fn account(&self, id: AccountId) -> &Account {
@@ -201,6 +229,12 @@ impl Engine {
     pub fn havoc(&mut self, state: &mut State, scope: Scope) {
         let epoch = self.unique(state, "havoc");
         state.world.reset(scope, None, Origin::Unknown { epoch });
+    }
+
+    /// Forgets what a scope holds wherever it has not been written.
+    pub fn forget_unwritten(&mut self, state: &mut State, scope: Scope) {
+        let epoch = self.unique(state, "havoc");
+        state.world.rebase(scope, Origin::Unknown { epoch });
     }
 
     /// Forgets one table.

@@ -117,6 +117,9 @@ impl Engine {
                 .map(|()| None)?,
             _ => None,
         };
+        let result = host
+            .replace_result(self, state, opcode, operands)
+            .or(result);
         let values: Vec<Term> = operands.iter().copied().chain(result).collect();
         host.instruction(self, state, message, opcode, &values);
         Ok(result)
@@ -125,7 +128,10 @@ impl Engine {
 
 /// Instructions that the frame runs itself, but that the host is told of first.
 pub(crate) fn is_observed(opcode: u8) -> bool {
-    matches!(opcode, CODESIZE | CODECOPY | REVERT | SELFDESTRUCT)
+    matches!(
+        opcode,
+        CODESIZE | CODECOPY | REVERT | INVALID | SELFDESTRUCT
+    )
 }
 
 pub(crate) fn is_environmental(opcode: u8) -> bool {
@@ -161,7 +167,7 @@ impl State {
         self.read(Scope::Code, &code_size_cell(), &[address])
     }
 
-    pub(crate) fn set_code_size(&mut self, address: Term, size: usize) {
+    pub fn set_code_size(&mut self, address: Term, size: usize) {
         self.write(Scope::Code, &code_size_cell(), &[address], Term::from(size));
     }
 }

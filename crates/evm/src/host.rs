@@ -26,8 +26,19 @@ pub trait Host {
     /// After a variable is written. Of a packed slot, only the fields that were replaced count.
     fn store(&mut self, _engine: &mut Engine, _state: &mut State, _access: &Access, _old: Term) {}
 
+    /// Another result for an instruction that reads the world, as a cheatcode may have set.
+    fn replace_result(
+        &mut self,
+        _engine: &mut Engine,
+        _state: &mut State,
+        _opcode: u8,
+        _operands: &[Term],
+    ) -> Option<Term> {
+        None
+    }
+
     /// After an instruction that reads or changes the world, with its operands (top of the stack
-    /// first) and then its result, if it has one. `REVERT`, `SELFDESTRUCT` and `CODECOPY` are told before.
+    /// first) and then its result, if it has one. `REVERT`, `INVALID`, `SELFDESTRUCT` and `CODECOPY` are told before.
     fn instruction(
         &mut self,
         _engine: &mut Engine,

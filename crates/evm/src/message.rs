@@ -29,6 +29,8 @@ pub struct Message {
     pub address: Term,
     pub value: Term,
     pub data: Data,
+    /// Of a `CREATE2`.
+    pub salt: Option<Term>,
     /// The return data that the calling frame holds, which this call will replace.
     pub earlier_reply: Data,
     /// Whether this call or one around it forbids writes.
@@ -75,6 +77,7 @@ impl Message {
             address,
             value,
             data,
+            salt: None,
             earlier_reply: Data::default(),
             is_static: false,
             environment,

@@ -54,7 +54,7 @@ impl Engine {
         };
         let output = match (number, self.choose(&state, "precompile model", model)) {
             (IDENTITY, _) => Some(input.clone()),
-            (ECRECOVER, _) => {
+            (ECRECOVER, 1..) => {
                 let signer =
                     self.recover_signer([0, 32, 64, 96].map(|at| input.word(&mut state.facts, at)));
                 let size = signer

@@ -227,15 +227,25 @@ impl Join {
         arms: [Term; 2],
         known: [Option<Interval>; 2],
     ) -> (Term, Interval) {
-        let mut sides = self.sides.borrow_mut();
-        let [(a, a_range), (b, b_range)] = [0, 1].map(|side| {
-            let value = sides[side].refresh(arms[side]);
-            let range = sides[side].range(value);
-            (
-                value,
-                range.intersect(known[side].as_ref().unwrap_or(&Interval::ALL)),
-            )
-        });
+        let [(a, a_range), (b, b_range)] =
+            [0, 1].map(|side| self.arm(side, arms[side], known[side].as_ref()));
         (self.selector.ite(a, b), a_range.hull(&b_range))
+    }
+
+    /// A value and its range under the facts of one side.
+    pub(crate) fn arm(
+        &self,
+        side: usize,
+        value: Term,
+        known: Option<&Interval>,
+    ) -> (Term, Interval) {
+        let facts = &mut self.sides.borrow_mut()[side];
+        let value = facts.refresh(value);
+        (
+            value,
+            facts
+                .range(value)
+                .intersect(known.unwrap_or(&Interval::ALL)),
+        )
     }
 }

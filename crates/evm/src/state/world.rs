@@ -40,6 +40,7 @@ pub(crate) enum Origin {
 
 type Log = Option<Rc<Entry>>;
 
+#[derive(Clone)]
 enum Entry {
     Write {
         cell: Cell,
@@ -165,6 +166,44 @@ impl World {
                 origin,
                 earlier,
             }),
+        );
+    }
+
+    /// Keeps the writes to a scope, but lays them over another origin.
+    pub(crate) fn rebase(&mut self, scope: Scope, origin: Origin) {
+        fn rebased(
+            log: &Log,
+            base: &Rc<Entry>,
+            done: &mut FxHashMap<*const Entry, Rc<Entry>>,
+        ) -> Rc<Entry> {
+            let Some(entry) = log else {
+                return base.clone();
+            };
+            if let Some(known) = done.get(&Rc::as_ptr(entry)) {
+                return known.clone();
+            }
+            let mut copy = Entry::clone(entry);
+            match &mut copy {
+                Entry::Reset { cell: None, .. } => return base.clone(),
+                Entry::Merge { arms, .. } => {
+                    *arms = arms.each_ref().map(|arm| Some(rebased(arm, base, done)))
+                }
+                Entry::Write { earlier, .. }
+                | Entry::Run { earlier, .. }
+                | Entry::Reset { earlier, .. } => *earlier = Some(rebased(earlier, base, done)),
+            }
+            done.entry(Rc::as_ptr(entry))
+                .or_insert(Rc::new(copy))
+                .clone()
+        }
+        let base = Rc::new(Entry::Reset {
+            cell: None,
+            origin,
+            earlier: None,
+        });
+        self.logs.insert(
+            scope,
+            rebased(&self.log(scope), &base, &mut FxHashMap::default()),
         );
     }
 

@@ -51,10 +51,14 @@ pub struct Access {
 }
 
 /// A value of the starting state that a replay read.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct InitialValue {
     /// Such as `Vault.balances[0x01].shares`.
     pub name: String,
+    pub account: AccountId,
+    pub steps: Vec<Step>,
+    /// Where to read what became of it.
+    pub place: Place,
     pub kind: ValueKind,
     pub bytes: u32,
     /// In the form of [`Access::value`].
@@ -193,10 +197,9 @@ impl Engine {
                     .map(|field| world.unwritten(&field.cell, &slot.keys, origin))
                     .collect();
                 if origin == (Origin::Unknown { epoch: 0 }) {
-                    slot.fields
-                        .iter()
-                        .zip(&values)
-                        .for_each(|(field, &value)| self.log_initial(scope, field, value));
+                    slot.fields.iter().zip(&values).for_each(|(field, &value)| {
+                        self.log_initial(scope, slot.term, field, value)
+                    });
                 }
                 slot.pack(facts, values)
             },
@@ -207,7 +210,7 @@ impl Engine {
             .collect()
     }
 
-    fn log_initial(&mut self, scope: Scope, field: &Field, stored: Term) {
+    fn log_initial(&mut self, scope: Scope, slot: Term, field: &Field, stored: Term) {
         let Some(steps) = &field.steps else { return };
         let mut name = self.account(scope.account()).name.clone();
         for step in steps {
@@ -236,6 +239,9 @@ impl Engine {
             let value = field.value(&mut Facts::default(), stored);
             self.slots.initial.push(InitialValue {
                 name,
+                account: scope.account(),
+                steps: steps.clone(),
+                place: self.place_of(scope, slot, field),
                 kind: field.kind,
                 bytes: field.width / 8,
                 value,

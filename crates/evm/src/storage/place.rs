@@ -6,7 +6,7 @@ use alloy_primitives::U256;
 use proviso_project::{Layout, StorageKind, StorageType, TypeId, ValueKind, Variable};
 use proviso_smt::{Facts, Interval, Term, from_word};
 
-use super::{layout_of, stored_of_value, stored_range, value_of_stored};
+use super::{Field, layout_of, stored_of_value, stored_range, value_of_stored};
 use crate::buffer::divide;
 use crate::environment::Stop;
 use crate::{AccountId, Data, Engine, Program, Scope, State, World};
@@ -157,6 +157,14 @@ impl Engine {
             shift: Term::from(0),
             ty: None,
             in_bounds: Term::bool(true),
+        }
+    }
+
+    pub(super) fn place_of(&self, scope: Scope, slot: Term, field: &Field) -> Place {
+        Place {
+            shift: Term::int(field.offset),
+            ty: field.ty,
+            ..self.raw_slot(scope, slot)
         }
     }
 

@@ -48,11 +48,13 @@ impl Run<'_> {
             .map(|i| placeholder(&i.to_string(), 256))
             .collect();
         // The optimiser keeps constants on the stack, so those that stay put are traced as they are.
-let moved = self.trace(region, frame, &slots)?.stack;
-for ((slot, next), &first) in slots.iter_mut().zip(moved).zip(&frame.stack) {
-  if *slot == next && first.is_int_constant() { *slot = first; }
-}
-let trace = self.trace(region, frame, &slots)?;
+        let moved = self.trace(region, frame, &slots)?.stack;
+        for ((slot, next), &first) in slots.iter_mut().zip(moved).zip(&frame.stack) {
+            if *slot == next && first.is_int_constant() {
+                *slot = first;
+            }
+        }
+        let trace = self.trace(region, frame, &slots)?;
         let mut moving = FxHashMap::default();
         for ((&slot, &next), &first) in slots.iter().zip(&trace.stack).zip(&frame.stack) {
             let step = Facts::default().congruent(next - slot, 256).as_int()?;

@@ -9,6 +9,7 @@ mod python;
 mod report;
 mod run;
 mod rust_provers;
+mod test;
 mod verus;
 
 use std::time::Duration;
@@ -28,6 +29,8 @@ pub enum Command {
     Generate(generate::Args),
     /// Prove an existing Certora suite
     Prove(prove::Args),
+    /// Prove Foundry symbolic tests, as written for Halmos
+    Test(Box<test::Args>),
     /// Say how ready a project is for automatic proof, and what should change
     Amenability(amenability::Args),
     /// Merge JSON reports and show them
@@ -48,6 +51,7 @@ impl Command {
     pub fn run(self, console: &Console) -> Result {
         match self {
             Self::Prove(args) => prove::run(args, console),
+            Self::Test(args) => test::run(*args, console),
             Self::Doctor => doctor::run(console),
             Self::Amenability(args) => amenability::run(args, console),
             Self::Run(args) => run::run(args, console),

@@ -1,0 +1,220 @@
+//! Cheatcodes that set the block, balances, storage and code, and those that sign.
+
+use alloy_primitives::{Address, U256};
+use k256::elliptic_curve::sec1::ToEncodedPoint;
+use proviso_evm::abi::Value;
+use proviso_evm::opcode::{BASEFEE, CHAINID, COINBASE, DIFFICULTY, GASPRICE, NUMBER, TIMESTAMP};
+use proviso_evm::{AccountId, Cell, Data, Scope, State};
+use proviso_smt::{Interval, Term, ones};
+
+use super::{CHEAT_ADDRESSES, Cheat, Handler, Reply, nothing};
+use crate::accounts::only_account;
+use crate::run::{Run, address_term};
+
+pub(super) const CHEATS: &[(&str, Handler)] = &[
+    ("assume(bool)", assume),
+    ("warp(uint256)", |_, cheat| set_block(cheat, TIMESTAMP)),
+    ("roll(uint256)", |_, cheat| set_block(cheat, NUMBER)),
+    ("fee(uint256)", |_, cheat| set_block(cheat, BASEFEE)),
+    ("chainId(uint256)", |_, cheat| set_block(cheat, CHAINID)),
+    ("coinbase(address)", |_, cheat| set_block(cheat, COINBASE)),
+    ("difficulty(uint256)", |_, cheat| {
+        set_block(cheat, DIFFICULTY)
+    }),
+    ("prevrandao(uint256)", |_, cheat| {
+        set_block(cheat, DIFFICULTY)
+    }),
+    ("prevrandao(bytes32)", |_, cheat| {
+        set_block(cheat, DIFFICULTY)
+    }),
+    ("txGasPrice(uint256)", |_, cheat| set_block(cheat, GASPRICE)),
+    ("getBlockTimestamp()", |_, cheat| {
+        Ok(Data::of_words(block_value(cheat.state, TIMESTAMP)))
+    }),
+    ("getBlockNumber()", |_, cheat| {
+        Ok(Data::of_words(block_value(cheat.state, NUMBER)))
+    }),
+    ("deal(address,uint256)", deal),
+    ("store(address,bytes32,bytes32)", store),
+    ("load(address,bytes32)", load),
+    ("etch(address,bytes)", etch),
+    ("enableSymbolicStorage(address)", forget_storage),
+    ("setArbitraryStorage(address)", forget_storage),
+    ("addr(uint256)", |_, cheat| {
+        Ok(Data::of_words([address_of_key(cheat)?]))
+    }),
+    ("sign(uint256,bytes32)", sign),
+    ("label(address,string)", |_, _| nothing()),
+    ("pauseGasMetering()", |_, _| nothing()),
+    ("resumeGasMetering()", |_, _| nothing()),
+];
+
+const SETTABLE: [u8; 7] = [
+    TIMESTAMP, NUMBER, BASEFEE, CHAINID, COINBASE, DIFFICULTY, GASPRICE,
+];
+
+/// By opcode. As in Foundry, a revert does not undo it.
+fn block_cell() -> Cell {
+    Cell::new("block", Interval::unsigned(256))
+}
+
+pub(crate) fn block_value(state: &mut State, opcode: u8) -> Option<Term> {
+    SETTABLE
+        .contains(&opcode)
+        .then(|| state.read(Scope::PersistentGhosts, &block_cell(), &[Term::int(opcode)]))
+}
+
+impl Run<'_> {
+    pub(crate) fn start_block(&self, state: &mut State) {
+        let block = &self.environment;
+        for (opcode, value) in [
+            (TIMESTAMP, block.timestamp),
+            (NUMBER, block.number),
+            (CHAINID, block.chain_id),
+        ] {
+            Self::set_block_value(state, opcode, value);
+        }
+    }
+
+    pub(crate) fn set_block_value(state: &mut State, opcode: u8, value: Term) {
+        state.write(
+            Scope::PersistentGhosts,
+            &block_cell(),
+            &[Term::int(opcode)],
+            value,
+        );
+    }
+}
+
+fn set_block(cheat: &mut Cheat, opcode: u8) -> Reply {
+    let value = cheat.word(0);
+    Run::set_block_value(cheat.state, opcode, value);
+    nothing()
+}
+
+fn assume(_: &mut Run, cheat: &mut Cheat) -> Reply {
+    let holds = cheat.state.facts.is_nonzero(cheat.word(0));
+    cheat.state.assume(holds);
+    nothing()
+}
+
+fn deal(_: &mut Run, cheat: &mut Cheat) -> Reply {
+    let (address, amount) = (cheat.word(0), cheat.word(1));
+    cheat.state.set_balance(address, amount);
+    nothing()
+}
+
+fn contract(cheat: &Cheat) -> Result<AccountId, String> {
+    only_account(cheat.state, cheat.word(0))
+        .flatten()
+        .ok_or("an address that may hold no contract".into())
+}
+
+fn store(run: &mut Run, cheat: &mut Cheat) -> Reply {
+    // ds-test marks a failure by writing to the cheatcode address.
+    if cheat.word(0) == address_term(CHEAT_ADDRESSES[0]) {
+        let mut failed = [0; 32];
+        failed[..6].copy_from_slice(b"failed");
+        let is_marked = cheat
+            .word(1)
+            .equals(Term::word(U256::from_be_bytes(failed)))
+            .and(!cheat.word(2).equals(Term::from(0)));
+        run.fail(cheat.state, is_marked, "an assertion of ds-test".into());
+        cheat.state.assume(!is_marked);
+        return nothing();
+    }
+    let (place, value) = (
+        cheat
+            .engine
+            .raw_slot(Scope::Storage(contract(cheat)?), cheat.word(1)),
+        cheat.word(2),
+    );
+    cheat
+        .engine
+        .write_place(cheat.state, &place, value)
+        .map(|()| Data::default())
+}
+
+fn load(_: &mut Run, cheat: &mut Cheat) -> Reply {
+    if only_account(cheat.state, cheat.word(0)) == Some(None) {
+        return Ok(Data::of_words([Term::from(0)]));
+    }
+    let place = cheat
+        .engine
+        .raw_slot(Scope::Storage(contract(cheat)?), cheat.word(1));
+    Ok(Data::of_words([cheat
+        .engine
+        .read_place(cheat.state, &place)?]))
+}
+
+fn etch(run: &mut Run, cheat: &mut Cheat) -> Reply {
+    let address = cheat.word(0);
+    let Value::Bytes(code) = &cheat.arguments[1] else {
+        return Err("no code".into());
+    };
+    let code = code
+        .to_bytes(&mut cheat.state.facts)
+        .ok_or("code that is not constant")?;
+    let old = only_account(cheat.state, address).ok_or("an address that may hold a contract")?;
+    if old.is_some_and(|old| {
+        run.has_symbolic_storage || !cheat.state.world.written(Scope::Storage(old)).is_empty()
+    }) {
+        return Err("an address that already has storage".into());
+    }
+    cheat.state.set_code_size(address, code.len());
+    run.place(cheat.engine, cheat.state, run.program_for(code), address);
+    nothing()
+}
+
+/// As in Halmos, what has been written stays, and everything else becomes unknown.
+fn forget_storage(run: &mut Run, cheat: &mut Cheat) -> Reply {
+    let account = contract(cheat)?;
+    cheat
+        .engine
+        .forget_unwritten(cheat.state, Scope::Storage(account));
+    run.has_symbolic_storage = true;
+    nothing()
+}
+
+/// The real address of a constant key, and otherwise an unknown function of the key.
+fn address_of_key(cheat: &mut Cheat) -> Result<Term, String> {
+    let key = cheat.state.facts.pinned(cheat.word(0));
+    let is_constant = cheat.engine.choose(
+        cheat.state,
+        "constant key",
+        usize::from(key.is_int_constant()),
+    ) == 1;
+    let Some(key) = key.as_word().filter(|_| is_constant) else {
+        cheat.engine.summarised = true;
+        return Ok(cheat
+            .engine
+            .constant_unknown("address of key", Interval::new(1, ones(160)))
+            .apply(&[key]));
+    };
+    let secret = k256::SecretKey::from_slice(&key.to_be_bytes::<32>())
+        .map_err(|_| "a key that is not valid")?;
+    let public = secret.public_key().to_encoded_point(false);
+    Ok(address_term(Address::from_raw_public_key(
+        &public.as_bytes()[1..],
+    )))
+}
+
+/// Some signature that recovers to the key's address.
+fn sign(_: &mut Run, cheat: &mut Cheat) -> Reply {
+    let (signer, key, digest) = (address_of_key(cheat)?, cheat.word(0), cheat.word(1));
+    let parts = [
+        ("v", Interval::new(27, 28)),
+        ("r", Interval::new(1, ones(255))),
+        ("s", Interval::new(1, ones(254))),
+    ];
+    let [v, r, s] = parts.map(|(name, range)| {
+        cheat
+            .engine
+            .constant_unknown(&format!("signature {name}"), range)
+            .apply(&[key, digest])
+    });
+    let recovered = cheat.engine.recover_signer([digest, v, r, s]);
+    cheat.engine.assumes("vm.sign gives some signature that recovers to the signer, with r below 2^255 and s below 2^254");
+    cheat.state.assume(recovered.equals(signer));
+    Ok(Data::of_words([v, r, s]))
+}

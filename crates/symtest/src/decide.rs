@@ -1,0 +1,357 @@
+//! From a run to a verdict.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use proviso_evm::{Engine, GapKind, Settings};
+use proviso_smt::{Answer, Facts, GaveUp, Model, Session, Solver, Term};
+use proviso_verdict::{
+    Call, Counterexample, Failure, NamedValue, Outcome, PropertyResult, Reason, Replay,
+    StorageValue,
+};
+use proviso_work::progress::Stage;
+use proviso_work::{Cache, Deadline, KeyBuilder, run_units};
+
+use crate::run::{DEFAULT_SENDER, Run, Transaction, address_term, parameter_types};
+use crate::{Test, Tests, forge_test};
+
+/// The loop bounds tried in turn when the user has set none.
+const BOUNDS: [usize; 4] = [2, 7, 33, 260];
+/// How long the larger bounds may take in all.
+const DEEPENING_BUDGET: Duration = Duration::from_secs(2);
+const REPLAY_BUDGET: Duration = Duration::from_secs(5);
+
+/// A result and, if it is a refutation that forge can repeat, the source of that test.
+pub type Decided = (PropertyResult, Option<String>);
+
+impl Tests {
+    /// The results, in the order of the tests.
+    pub fn prove(
+        &self,
+        solver: &Solver,
+        timeout: Duration,
+        jobs: usize,
+        cache: &Cache,
+    ) -> Vec<Decided> {
+        let stage = Stage::start("Proving tests", self.tests.len());
+        let results = run_units(&self.tests, jobs, |test| {
+            let started = Instant::now();
+            stage.working_on(&test.function.name);
+            let key = test.hash_into(test.scene.key.clone()).finish();
+            let (result, source) = match cache.get::<Decided>(key) {
+                Some((result, source)) => (
+                    PropertyResult {
+                        cached: true,
+                        ..result
+                    },
+                    source,
+                ),
+                None => test.decide(solver, Deadline::after(timeout)),
+            };
+            if !result.cached && result.outcome.reason().is_none() {
+                cache.put(key, &(&result, &source));
+            }
+            stage.step();
+            (
+                PropertyResult {
+                    seconds: started.elapsed().as_secs_f64(),
+                    ..result
+                },
+                source,
+            )
+        });
+        let crashed = |test: &Test, error: String| {
+            let reason = if error.contains(proviso_smt::TOO_MANY_TERMS) {
+                Reason::Memory
+            } else {
+                Reason::Unsupported
+            };
+            (test.result(Outcome::abstain(reason, error)), None)
+        };
+        self.tests
+            .iter()
+            .zip(results)
+            .map(|(test, result)| result.unwrap_or_else(|error| crashed(test, error.to_string())))
+            .collect()
+    }
+}
+
+impl Test {
+    fn hash_into(&self, key: KeyBuilder) -> KeyBuilder {
+        let contract = &self.program.contract;
+        let about = format!(
+            "{}:{} {} {:?}",
+            contract.source,
+            contract.name,
+            self.function.signature(),
+            self.source
+        );
+        key.part(about)
+            .part(format!("{:?}", (&self.flags, &self.set_up_flags)))
+    }
+
+    fn result(&self, outcome: Outcome) -> PropertyResult {
+        let contract = &self.program.contract;
+        let is_overloaded = contract
+            .abi
+            .function(&self.function.name)
+            .is_some_and(|all| all.len() > 1);
+        let method =
+            is_overloaded.then(|| format!("{}.{}", contract.name, self.function.signature()));
+        let result = PropertyResult::new(&contract.name, &self.function.name, method, outcome);
+        PropertyResult {
+            suite: Some(contract.source.clone()),
+            source: Some(self.source.clone()),
+            ..result
+        }
+    }
+
+    fn decide(&self, solver: &Solver, deadline: Deadline) -> Decided {
+        let mut decided = self.at_bound(solver, deadline, BOUNDS[0]);
+        let deadline = deadline.within(DEEPENING_BUDGET);
+        for &bound in &BOUNDS[1..] {
+            if decided.0.outcome.reason() != Some(Reason::LoopBound) || deadline.expired() {
+                break;
+            }
+            match proviso_work::isolate(|| self.at_bound(solver, deadline, bound)) {
+                Ok(deeper)
+                    if matches!(
+                        deeper.0.outcome.reason(),
+                        None | Some(Reason::LoopBound | Reason::Vacuous)
+                    ) =>
+                {
+                    decided = deeper
+                }
+                _ => break,
+            }
+        }
+        decided
+    }
+
+    fn at_bound(&self, solver: &Solver, deadline: Deadline, bound: usize) -> Decided {
+        proviso_smt::scope(|| {
+            let mut engine = Engine::new(Settings {
+                should_stop: Arc::new(move || deadline.expired()),
+                ..Settings::default()
+            });
+            let run = Run::execute(self, &mut engine, bound);
+            let mut attempt = Attempt {
+                run,
+                engine,
+                bound,
+                session: solver.session(deadline),
+                forge_test: None,
+            };
+            let outcome = attempt.settle().err().unwrap_or_else(Outcome::verified);
+            let named = |assumption: String| assumption.replace("(optimistic_loop)", "(--loop)");
+            let assumptions = attempt.engine.assumptions.into_iter().map(named).collect();
+            (
+                PropertyResult {
+                    assumptions,
+                    ..self.result(outcome)
+                },
+                attempt.forge_test,
+            )
+        })
+    }
+}
+
+struct Attempt<'a> {
+    run: Run<'a>,
+    engine: Engine,
+    bound: usize,
+    session: Session,
+    forge_test: Option<String>,
+}
+
+impl Attempt<'_> {
+    /// Succeeds only when no failure and no gap can be reached, and the end can.
+    fn settle(&mut self) -> Result<(), Outcome> {
+        if self
+            .engine
+            .gaps
+            .iter()
+            .any(|gap| gap.kind == GapKind::Stopped)
+        {
+            return Err(Outcome::abstain(
+                Reason::Timeout,
+                "time ran out while the code was being executed",
+            ));
+        }
+        let mut undecided = Ok(());
+        for reach in self
+            .run
+            .failures
+            .iter()
+            .map(|failure| failure.reach)
+            .collect::<Vec<_>>()
+        {
+            match self
+                .find(reach, "a failing input")
+                .and_then(|model| model.map(|model| self.confirm(model, reach)).transpose())
+            {
+                Ok(Some(counterexample)) => return Err(Outcome::refuted(counterexample)),
+                Ok(None) => {}
+                Err(outcome) => undecided = undecided.and(Err(outcome)),
+            }
+        }
+        undecided?;
+        let mut gaps = self.engine.gaps.clone();
+        gaps.sort_by_key(|gap| gap.kind == GapKind::LoopBound);
+        for group in gaps.chunk_by(|a, b| a.detail == b.detail) {
+            let reason = if group[0].kind == GapKind::LoopBound {
+                Reason::LoopBound
+            } else {
+                Reason::Unsupported
+            };
+            if self
+                .find(
+                    Term::any(group.iter().map(|gap| gap.reach)),
+                    &format!("a way to reach this: {}", group[0].detail),
+                )?
+                .is_some()
+            {
+                return Err(Outcome::abstain(reason, &group[0].detail));
+            }
+        }
+        match self.find(self.run.end, "an input on which the test returns")? {
+            Some(_) => Ok(()),
+            None if self.run.is_set_up => Err(Outcome::abstain(
+                Reason::Vacuous,
+                "every execution reverts or is assumed away",
+            )),
+            None => Err(Outcome::abstain(
+                Reason::Vacuous,
+                "the constructor or setUp always reverts",
+            )),
+        }
+    }
+
+    fn find(&mut self, goal: Term, what: &str) -> Result<Option<Model>, Outcome> {
+        match self.session.check(&[goal]) {
+            Answer::Unsat => Ok(None),
+            Answer::Sat(model) => Ok(Some(model)),
+            Answer::Unknown(unknown) => {
+                let reason = match unknown.reason {
+                    GaveUp::Memory => Reason::Memory,
+                    GaveUp::Died(_) => Reason::Unsupported,
+                    _ => Reason::Timeout,
+                };
+                Err(Outcome::abstain(
+                    reason,
+                    format!("while looking for {what}: {unknown}"),
+                ))
+            }
+        }
+    }
+
+    fn confirm(&mut self, model: Model, reach: Term) -> Result<Counterexample, Outcome> {
+        let small = self.session.improve(
+            model.clone(),
+            &[reach],
+            &self.engine.preferences,
+            &self.run.inputs,
+        );
+        self.replay(small).or_else(|_| self.replay(model))
+    }
+
+    fn replay(&mut self, model: Model) -> Result<Counterexample, Outcome> {
+        let mut engine = self
+            .engine
+            .replay(move |function, at| model.apply(function, at));
+        let deadline = Deadline::after(REPLAY_BUDGET);
+        engine.settings.should_stop = Arc::new(move || deadline.expired());
+        let run = Run::execute(self.run.test, &mut engine, self.bound);
+        let Some(failure) = run.failures.iter().find(|failure| failure.reach.is_true()) else {
+            let why = engine
+                .gaps
+                .first()
+                .map_or("it takes another path", |gap| &gap.detail);
+            return Err(Outcome::abstain(
+                Reason::NotReplayed,
+                format!("the solver's example did not replay: {why}"),
+            ));
+        };
+        self.forge_test = (!engine.summarised)
+            .then(|| forge_test::write(&run))
+            .flatten();
+        let facts = &mut Facts::default();
+        let storage = engine
+            .initial_storage()
+            .iter()
+            .filter(|initial| !initial.value.is_zero());
+        let is_shown = |transaction: &&Transaction| {
+            !transaction.arguments.is_empty() || !transaction.function.name.starts_with("setUp")
+        };
+        Ok(Counterexample {
+            replay: if engine.summarised {
+                Replay::Summarised
+            } else {
+                Replay::Evm
+            },
+            calls: run
+                .transactions
+                .iter()
+                .filter(is_shown)
+                .map(shown)
+                .collect(),
+            values: run
+                .created
+                .iter()
+                .map(|created| {
+                    NamedValue::new(&created.name, created.value.show(facts, &created.ty))
+                })
+                .collect(),
+            storage: storage
+                .map(|initial| StorageValue {
+                    path: initial.name.clone(),
+                    before: initial.value.to_string(),
+                    after: None,
+                })
+                .collect(),
+            failure: Some(Failure {
+                assertion: failure.what.clone(),
+                message: None,
+                source: Some(run.test.source.clone()),
+            }),
+        })
+    }
+}
+
+fn shown(
+    Transaction {
+        contract,
+        function,
+        arguments,
+        message,
+    }: &Transaction,
+) -> Call {
+    let types = parameter_types(function).unwrap_or_default();
+    let number = |term: Term| {
+        term.as_int()
+            .filter(|value| *value > 0.into())
+            .map(|value| value.to_string())
+    };
+    let is_test = message.caller == address_term(DEFAULT_SENDER);
+    Call {
+        method: format!("{contract}.{}", function.signature()),
+        args: arguments
+            .iter()
+            .zip(&types)
+            .map(|(value, ty)| value.show(&mut Facts::default(), ty))
+            .collect(),
+        arg_names: function
+            .inputs
+            .iter()
+            .map(|input| input.name.clone())
+            .collect(),
+        sender: message
+            .caller
+            .as_word()
+            .filter(|_| !is_test)
+            .map(|sender| format!("{sender:#x}")),
+        value: number(message.value),
+        timestamp: number(message.environment.timestamp).filter(|time| time != "1"),
+        ..Call::default()
+    }
+}

@@ -1,0 +1,247 @@
+//! Finds a project's tests, and compiles them with all that they create.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+use std::sync::Arc;
+
+use alloy_json_abi::Function;
+use proviso_evm::Program;
+use proviso_project::ast::{Node, Visibility};
+use proviso_project::{Build, ContractKind, Failure, Options, Project, Request, compile_each};
+use proviso_verdict::{FailedFile, SourceLine};
+use proviso_work::KeyBuilder;
+use regex::Regex;
+
+use crate::{Error, Flags};
+
+pub struct Tests {
+    pub tests: Vec<Test>,
+    pub failed_files: Vec<FailedFile>,
+    pub notes: Vec<String>,
+}
+
+pub struct Test {
+    pub(crate) scene: Arc<Scene>,
+    pub(crate) program: Arc<Program>,
+    pub(crate) function: Function,
+    pub(crate) set_up: Option<Function>,
+    pub(crate) flags: Flags,
+    pub(crate) set_up_flags: Flags,
+    pub(crate) source: SourceLine,
+}
+
+/// The contracts that the tests of one file can deploy or name.
+pub(crate) struct Scene {
+    pub(crate) build: Arc<Build>,
+    pub(crate) programs: Vec<Arc<Program>>,
+    /// Covers all that the code was compiled from.
+    pub(crate) key: KeyBuilder,
+}
+
+impl Tests {
+    /// `given` overrides the annotations, which override the settings file.
+    pub fn find(
+        path: &Path,
+        options: &Options,
+        config: Option<&Path>,
+        given: &Flags,
+    ) -> Result<Tests, Error> {
+        let project = Project::open(path, options)?;
+        let usual = Some(project.root.join("halmos.toml")).filter(|file| file.is_file());
+        let settings = config
+            .or(usual.as_deref())
+            .map(Flags::from_file)
+            .transpose()?
+            .unwrap_or_default();
+        let selection = given.over(&settings);
+        let pattern = selection.test_pattern()?;
+        let mut files = project.files.clone();
+        if !path.is_file() {
+            files.extend(project.test_files()?);
+        }
+        files.sort();
+        files.dedup();
+
+        let checked = project.check(&files)?;
+        let mut found = Tests {
+            tests: Vec::new(),
+            failed_files: Vec::new(),
+            notes: project.notes.clone(),
+        };
+        found.add_failures(checked.failures);
+        let mut requests: Vec<Request> = Vec::new();
+        for build in &checked.builds {
+            let file = &build.files[0];
+            let has_tests = |contract: &Node| {
+                selection.selects_contract(contract.name())
+                    && !tests_of(*contract, &pattern).is_empty()
+            };
+            let own = build
+                .ast()
+                .unit(file)
+                .into_iter()
+                .flat_map(|unit| unit.members("ContractDefinition"));
+            let needed = with_dependencies(own.filter(has_tests).collect());
+            if needed.is_empty() {
+                continue;
+            }
+            let request = project.request(Vec::new(), project.settings(file));
+            let index = requests
+                .iter()
+                .position(|other| other.settings == request.settings)
+                .unwrap_or_else(|| {
+                    requests.push(request);
+                    requests.len() - 1
+                });
+            requests[index].files.push(file.clone());
+            requests[index]
+                .contracts
+                .get_or_insert_default()
+                .extend(needed);
+        }
+        for request in &requests {
+            let compiled = compile_each(request)?;
+            found.add_failures(compiled.failures);
+            for build in compiled.builds {
+                found.add_tests(build, &pattern, given, &settings)?;
+            }
+        }
+        if found.tests.is_empty() && found.failed_files.is_empty() {
+            return Err(Error::NoTests(path.display().to_string()));
+        }
+        Ok(found)
+    }
+
+    fn add_failures(&mut self, failures: Vec<Failure>) {
+        let failed = |Failure { file, message }| FailedFile {
+            path: file,
+            message,
+        };
+        self.failed_files.extend(failures.into_iter().map(failed));
+    }
+
+    fn add_tests(
+        &mut self,
+        build: Arc<Build>,
+        pattern: &Regex,
+        given: &Flags,
+        settings: &Flags,
+    ) -> Result<(), Error> {
+        let programs = build.contracts.iter().cloned().map(Program::new).collect();
+        let key = KeyBuilder::new("symbolic test")
+            .part(format!("{:?}", (&build.settings, &build.remappings)));
+        let key = build.sources().fold(key, |key, source| {
+            key.part(&source.name).part(&*source.text)
+        });
+        let scene = Arc::new(Scene {
+            build,
+            programs,
+            key,
+        });
+        let annotated = |node: Node| {
+            let at = node.location();
+            Flags::from_documentation(
+                node.documentation(),
+                &format!("{}:{}", at.source.name, at.line),
+            )
+        };
+        for program in &scene.programs {
+            let contract = &program.contract;
+            let is_wanted = scene.build.files.contains(&contract.source)
+                && given.over(settings).selects_contract(&contract.name);
+            let Some(definition) = is_wanted
+                .then(|| scene.build.definition(contract))
+                .flatten()
+            else {
+                continue;
+            };
+            let shared = annotated(definition)?.over(settings);
+            let set_ups = Regex::new(r"^setUp(Symbolic)?\(")
+                .ok()
+                .map(|named| tests_of(definition, &named));
+            let set_up = set_ups
+                .unwrap_or_default()
+                .into_iter()
+                .max_by_key(|(_, node)| node.name());
+            let in_abi = |selector: [u8; 4]| {
+                contract
+                    .abi
+                    .functions()
+                    .find(|f| f.selector() == selector)
+                    .cloned()
+            };
+            let set_up_flags = set_up
+                .map(|(_, node)| annotated(node))
+                .transpose()?
+                .unwrap_or_default();
+            for (selector, node) in tests_of(definition, pattern) {
+                let (at, Some(function)) = (node.location(), in_abi(selector)) else {
+                    continue;
+                };
+                self.tests.push(Test {
+                    scene: scene.clone(),
+                    program: program.clone(),
+                    function,
+                    set_up: set_up.and_then(|(selector, _)| in_abi(selector)),
+                    flags: given.over(&annotated(node)?.over(&shared)),
+                    set_up_flags: given.over(&set_up_flags.over(&shared)),
+                    source: SourceLine {
+                        file: at.source.name.clone(),
+                        line: at.line as u32,
+                    },
+                });
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The selector and definition of each callable function whose name, with `(`, matches.
+fn tests_of<'a>(contract: Node<'a>, pattern: &Regex) -> Vec<([u8; 4], Node<'a>)> {
+    if contract.contract_kind() != ContractKind::Concrete {
+        return Vec::new();
+    }
+    let functions = contract.functions().into_iter().filter(|function| {
+        let types: Vec<_> = function
+            .parameters
+            .iter()
+            .map(|parameter| parameter.node.type_string())
+            .collect();
+        matches!(
+            function.visibility,
+            Visibility::Public | Visibility::External
+        ) && !function.is_overridden
+            && pattern.is_match(&format!("{}({})", function.name, types.join(",")))
+    });
+    functions
+        .filter_map(|function| Some((function.selector?.0, function.node)))
+        .collect()
+}
+
+/// The contracts, all that they create, and those that they name for `createCalldata`.
+fn with_dependencies(mut pending: Vec<Node>) -> BTreeSet<String> {
+    let mut needed = BTreeMap::new();
+    while let Some(contract) = pending.pop() {
+        if needed
+            .insert(
+                contract.id(),
+                format!("{}:{}", contract.source().name, contract.name()),
+            )
+            .is_some()
+        {
+            continue;
+        }
+        for base in contract.bases() {
+            pending.extend(
+                base.references("contractDependencies")
+                    .filter(|other| other.contract_kind() == ContractKind::Concrete),
+            );
+            if base.text().contains("createCalldata(") {
+                let is_named =
+                    |other: &Node| base.text().contains(&format!("\"{}\"", other.name()));
+                pending.extend(contract.ast().contracts().filter(is_named));
+            }
+        }
+    }
+    needed.into_values().collect()
+}

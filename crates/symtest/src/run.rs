@@ -1,0 +1,313 @@
+//! One run of a test: deployment, `setUp` and the test itself. The replay runs this same code.
+
+use std::rc::Rc;
+
+use alloy_dyn_abi::Specifier;
+use alloy_json_abi::Function;
+use alloy_primitives::{Address, U256, address};
+use proviso_evm::abi::{DynSolType, Value};
+use proviso_evm::{
+    AccountId, Data, Engine, Environment, Exit, GapKind, Message, Outcome, Reverts, Scope, State,
+};
+use proviso_smt::{Term, ones};
+
+use crate::{Flags, Test};
+
+pub(crate) const TEST_CONTRACT: Address = address!("7FA9385bE102ac3EAc297483Dd6233D62b3e1496");
+pub(crate) const DEFAULT_SENDER: Address = address!("1804c8AB1F12E6bbf3894d4083f33e07309d1f38");
+const PANIC: u32 = 0x4e48_7b71;
+const CHAIN_ID: usize = 31337;
+
+pub(crate) fn address_term(address: Address) -> Term {
+    Term::word(address.into_word().into())
+}
+
+/// Executions that fail the test.
+pub(crate) struct Failure {
+    pub(crate) reach: Term,
+    pub(crate) what: String,
+}
+
+/// A call that the test makes from outside, kept for the counterexample.
+pub(crate) struct Transaction {
+    pub(crate) contract: String,
+    pub(crate) function: Function,
+    pub(crate) arguments: Vec<Value>,
+    pub(crate) message: Message,
+}
+
+/// A value that `svm` or `vm.random*` made up, with the call that asked for it and its reply.
+pub(crate) struct Created {
+    pub(crate) name: String,
+    pub(crate) ty: DynSolType,
+    pub(crate) value: Value,
+    pub(crate) request: Message,
+    pub(crate) reply: Data,
+}
+
+/// The host of one run.
+pub(crate) struct Run<'a> {
+    pub(crate) test: &'a Test,
+    /// Those of the phase that is running.
+    pub(crate) flags: &'a Flags,
+    pub(crate) failures: Vec<Failure>,
+    pub(crate) transactions: Vec<Transaction>,
+    pub(crate) created: Vec<Created>,
+    /// Values for a counterexample to keep small.
+    pub(crate) inputs: Vec<Term>,
+    /// Where the test returns normally.
+    pub(crate) end: Term,
+    pub(crate) is_set_up: bool,
+    pub(crate) has_symbolic_storage: bool,
+    pub(crate) environment: Rc<Environment>,
+}
+
+impl<'a> Run<'a> {
+    pub(crate) fn execute(test: &'a Test, engine: &mut Engine, bound: usize) -> Self {
+        let [zero, one] = [0, 1].map(Term::from);
+        let environment = Rc::new(Environment {
+            origin: address_term(DEFAULT_SENDER),
+            gas_price: zero,
+            coinbase: zero,
+            timestamp: one,
+            number: one,
+            prevrandao: zero,
+            gas_limit: Term::int(ones(63)),
+            chain_id: Term::from(CHAIN_ID),
+            base_fee: zero,
+            blob_base_fee: zero,
+        });
+        let mut run = Run {
+            test,
+            flags: &test.set_up_flags,
+            failures: Vec::new(),
+            transactions: Vec::new(),
+            created: Vec::new(),
+            inputs: Vec::new(),
+            end: Term::bool(false),
+            is_set_up: false,
+            has_symbolic_storage: false,
+            environment,
+        };
+        if let Some(state) = run.phases(engine, bound) {
+            run.end = state.reach();
+        }
+        run
+    }
+
+    fn phases(&mut self, engine: &mut Engine, bound: usize) -> Option<State> {
+        let test = self.test;
+        self.enter_phase(engine, &test.set_up_flags, bound);
+        let mut state = self.empty_chain(engine);
+        let address = address_term(TEST_CONTRACT);
+        state.set_balance(address, Term::int(ones(96)));
+        let account = self.place(engine, &mut state, test.program.clone(), address);
+        let message = self.message(address, Data::default());
+        let outcome = engine.deploy(self, state, account, &message, Reverts::Keep);
+        let mut state = self.completed(outcome)?;
+        if let Some(set_up) = &test.set_up {
+            state = self.call_test_function(engine, state, account, set_up)?;
+        }
+        self.is_set_up = true;
+        self.enter_phase(engine, &test.flags, bound);
+        if test.function.name.starts_with("invariant") {
+            return self.check_invariant(engine, state, account, bound);
+        }
+        self.call_test_function(engine, state, account, &test.function)
+    }
+
+    fn enter_phase(&mut self, engine: &mut Engine, flags: &'a Flags, bound: usize) {
+        self.flags = flags;
+        engine.settings.loop_bound = flags.loop_bound.map_or(bound, usize::from);
+        engine.settings.optimistic_loops = flags.loop_bound.is_some();
+    }
+
+    pub(crate) fn message(&self, target: Term, data: Data) -> Message {
+        Message::new(
+            self.environment.clone(),
+            address_term(DEFAULT_SENDER),
+            target,
+            Term::from(0),
+            data,
+        )
+    }
+
+    pub(crate) fn call_test_function(
+        &mut self,
+        engine: &mut Engine,
+        mut state: State,
+        account: AccountId,
+        function: &Function,
+    ) -> Option<State> {
+        let (arguments, data) = self.arbitrary_call(engine, &mut state, function)?;
+        let message = self.message(address_term(TEST_CONTRACT), data);
+        self.transact(engine, state, account, function, arguments, message)
+    }
+
+    /// Runs one transaction, and gives the executions that return.
+    pub(crate) fn transact(
+        &mut self,
+        engine: &mut Engine,
+        mut state: State,
+        account: AccountId,
+        function: &Function,
+        arguments: Vec<Value>,
+        message: Message,
+    ) -> Option<State> {
+        engine
+            .account_ids()
+            .for_each(|account| state.world.clear(Scope::Transient(account)));
+        let contract = engine.account(account).program.contract.name.clone();
+        self.transactions.push(Transaction {
+            contract,
+            function: function.clone(),
+            arguments,
+            message: message.clone(),
+        });
+        let outcome = engine.call(self, state, account, &message, Reverts::Keep);
+        self.completed(outcome)
+    }
+
+    /// Records the panics that count as failures. Any other revert just ends its path.
+    fn completed(&mut self, outcome: Outcome) -> Option<State> {
+        if let Some(Exit { mut state, data }) = outcome.reverted {
+            let selector = data.read(&mut state.facts, Term::from(0), 4);
+            let is_panic = state.facts.is_equal(selector, Term::int(PANIC));
+            if state.assume(is_panic.and(data.length().equals(Term::from(36)))) {
+                let code = data.word(&mut state.facts, 4);
+                let codes = self
+                    .flags
+                    .panic_error_codes
+                    .as_ref()
+                    .map_or(&[U256::ONE][..], |codes| &codes.0);
+                let is_listed = Term::any(
+                    codes
+                        .iter()
+                        .map(|&listed| state.facts.is_equal(code, Term::word(listed))),
+                );
+                let what = match code.as_word() {
+                    Some(U256::ONE) => "a Solidity assert".to_owned(),
+                    code => format!("no Panic({:#04x})", code.unwrap_or_default()),
+                };
+                self.fail(&state, is_listed.or(Term::bool(codes.is_empty())), what);
+            }
+        }
+        outcome.returned.map(|exit| exit.state)
+    }
+
+    pub(crate) fn fail(&mut self, state: &State, condition: Term, what: String) {
+        if let Some(failing) = state.assuming(condition) {
+            self.failures.push(Failure {
+                reach: failing.reach(),
+                what,
+            });
+        }
+    }
+
+    /// Unknown arguments for a function, and their calldata.
+    pub(crate) fn arbitrary_call(
+        &mut self,
+        engine: &mut Engine,
+        state: &mut State,
+        function: &Function,
+    ) -> Option<(Vec<Value>, Data)> {
+        let Some(types) = parameter_types(function) else {
+            engine.gap(
+                state,
+                GapKind::Unsupported,
+                format!("the parameters of {}", function.signature()),
+            );
+            return None;
+        };
+        let mut arguments = Vec::new();
+        for (parameter, ty) in function.inputs.iter().zip(&types) {
+            let value = engine.fresh_value(state, &parameter.name, ty);
+            self.inputs.extend(value.as_word());
+            self.bound_lengths(
+                engine,
+                state,
+                &parameter.name,
+                &parameter.components,
+                &value,
+                ty,
+            );
+            arguments.push(value);
+        }
+        let data = engine.encode_call(state, function.selector().0, &types, &arguments);
+        (!state.is_dead()).then_some((arguments, data))
+    }
+
+    /// Assumes the lengths that the user has set.
+    fn bound_lengths(
+        &mut self,
+        engine: &mut Engine,
+        state: &mut State,
+        name: &str,
+        members: &[alloy_json_abi::Param],
+        value: &Value,
+        ty: &DynSolType,
+    ) {
+        let flags = self.flags;
+        let mut bound =
+            |state: &mut State, length: Term, default: &Option<crate::flags::Lengths>| {
+                let named = flags
+                    .array_lengths
+                    .as_ref()
+                    .and_then(|lengths| lengths.get(name));
+                let allowed = &named.or(default.as_ref())?.0;
+                let listed: Vec<String> = allowed.iter().map(usize::to_string).collect();
+                engine.assumes(format!("the length of {name} is {}", listed.join(" or ")));
+                let longest = allowed.iter().copied().max()?;
+                state.assume(length.le(Term::from(longest)));
+                state.assume(Term::any(
+                    allowed
+                        .iter()
+                        .map(|&allowed| length.equals(Term::from(allowed))),
+                ));
+                Some(longest)
+            };
+        match (value, ty) {
+            (Value::Bytes(data), _) => {
+                bound(state, data.length(), &flags.default_bytes_lengths);
+            }
+            (Value::Array(array), DynSolType::Array(item) | DynSolType::FixedArray(item, _)) => {
+                let count = match ty {
+                    DynSolType::FixedArray(_, count) => Some(*count),
+                    _ => bound(state, array.length, &flags.default_array_lengths),
+                };
+                for index in (0..count.unwrap_or(0)).take_while(|_| item.is_dynamic()) {
+                    let value = array.item(&mut state.facts, Term::from(index));
+                    self.bound_lengths(
+                        engine,
+                        state,
+                        &format!("{name}[{index}]"),
+                        members,
+                        &value,
+                        item,
+                    );
+                }
+            }
+            (Value::Tuple(values), DynSolType::Tuple(types)) => {
+                for ((value, ty), member) in values.iter().zip(types).zip(members) {
+                    self.bound_lengths(
+                        engine,
+                        state,
+                        &format!("{name}.{}", member.name),
+                        &member.components,
+                        value,
+                        ty,
+                    );
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+pub(crate) fn parameter_types(function: &Function) -> Option<Vec<DynSolType>> {
+    function
+        .inputs
+        .iter()
+        .map(|input| input.resolve().ok())
+        .collect()
+}
