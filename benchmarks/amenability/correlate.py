@@ -65,7 +65,7 @@ def samples(folder: Path) -> Iterator[Sample]:
         scored = report(folder / f"{stem}.score.json", "amenability", *project, "--contract", name)
         with tempfile.TemporaryDirectory() as output:
             run = report(folder / f"{stem}.run.json", "run", *project, "--include", name, "--output", output, *LIMITS)
-        if error := scored.get("detail") or run.get("error"):
+        if error := scored.get("detail") or scored.get("error") or run.get("error"):
             print(f"left out {package} {name}: {error.splitlines()[0]}", flush=True)
             continue
         properties = {result["property"] for result in run["results"]}
