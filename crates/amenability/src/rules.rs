@@ -116,6 +116,9 @@ impl Rules {
 
     pub fn parse(yaml: &str) -> Result<Rules, String> {
         let yaml = yaml.trim_start_matches('\u{feff}');
+        if yaml.trim().is_empty() {
+            return Err("it is empty".to_owned());
+        }
         let rules: Rules = serde_norway::from_str(yaml).map_err(|error| error.to_string())?;
         let known = SIGNALS.map(|(name, _)| name);
         let hard = &rules.hard_rules;

@@ -109,6 +109,7 @@ fn mistakes_in_the_rules_are_named() {
         ("weights: {asm_density: .nan}", "finite"),
         ("thresholds: {high: 1}", "unknown field `high`"),
         ("weights: [", "line"),
+        ("\n", "it is empty"),
     ] {
         let message = Rules::parse(yaml).unwrap_err();
         assert!(message.contains(words), "{message}");

@@ -4,14 +4,17 @@
 //! finds it. The cache never fails: what cannot be read is a miss.
 
 use std::collections::{BTreeSet, HashMap};
-use std::fs;
+use std::fs::{self, DirEntry, File};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
+use std::time::SystemTime;
 
 use proviso_work::{cache_folder, write_atomic, write_unsynced};
 
 use super::batch::Batch;
 use super::job::{ContractId, Job};
+
+const MAX_BYTES: u64 = 1 << 30;
 
 /// A hash of the code that decides what a batch holds, so that no batch outlives it.
 static FORMAT: LazyLock<blake3::Hash> = LazyLock::new(|| {
@@ -58,7 +61,10 @@ impl Cache {
             let name = fs::read_to_string(folder.join("keys").join(key)).ok()?;
             let batch = opened.entry(name).or_insert_with_key(|name| {
                 let hash = blake3::Hash::from_hex(name).ok()?;
-                let bytes = fs::read(folder.join("batches").join(name)).ok()?;
+                let path = folder.join("batches").join(name);
+                let bytes = fs::read(&path).ok()?;
+                // Marks it as used, so that it is the last to be pruned.
+                let _ = File::open(path).and_then(|file| file.set_modified(SystemTime::now()));
                 (blake3::hash(&bytes) == hash)
                     .then(|| Batch::from_bytes(bytes))?
                     .map(Arc::new)
@@ -103,6 +109,36 @@ impl Cache {
                 let _ = write_unsynced(&folder.join("keys").join(key), &name);
             }
         }
+        prune(folder, MAX_BYTES);
+    }
+}
+
+/// Once the batches exceed `limit`, keeps the most recently used that fit in half of it.
+fn prune(folder: &Path, limit: u64) {
+    let entries = |name: &str| {
+        fs::read_dir(folder.join(name))
+            .into_iter()
+            .flatten()
+            .flatten()
+    };
+    let mut batches: Vec<_> = entries("batches")
+        .filter_map(|entry| Some((entry.metadata().ok()?, entry.path())))
+        .collect();
+    let mut bytes: u64 = batches.iter().map(|(file, _)| file.len()).sum();
+    if bytes <= limit {
+        return;
+    }
+    batches.sort_by_key(|(file, _)| file.modified().ok());
+    for (file, path) in batches {
+        if bytes > limit / 2 && fs::remove_file(path).is_ok() {
+            bytes -= file.len();
+        }
+    }
+    let dangles = |key: &DirEntry| {
+        fs::read_to_string(key.path()).is_ok_and(|name| !folder.join("batches").join(name).exists())
+    };
+    for entry in entries("keys").filter(dangles).chain(entries("refusals")) {
+        let _ = fs::remove_file(entry.path());
     }
 }
 
@@ -121,4 +157,29 @@ fn key(job: &Job, closure: &BTreeSet<&str>, contracts: &[ContractId]) -> String 
         hasher.update(file.digest.as_bytes());
     }
     hasher.finalize().to_string()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+
+    #[test]
+    fn pruning_drops_the_least_recently_used_batches_and_their_keys() {
+        let folder = tempfile::tempdir().unwrap();
+        let folder = folder.path();
+        for (name, used) in [("a", 2), ("b", 3), ("c", 1)] {
+            let batch = folder.join("batches").join(name);
+            write_unsynced(&batch, [0; 10]).unwrap();
+            write_unsynced(&folder.join("keys").join(name), name).unwrap();
+            let time = SystemTime::UNIX_EPOCH + Duration::from_secs(used);
+            File::open(batch).unwrap().set_modified(time).unwrap();
+        }
+        let left = |kind: &str| ["a", "b", "c"].map(|name| folder.join(kind).join(name).exists());
+        prune(folder, 30);
+        assert_eq!(left("batches"), [true; 3]);
+        prune(folder, 29);
+        assert_eq!([left("batches"), left("keys")], [[false, true, false]; 2]);
+    }
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use proviso_tools::{Error as ToolError, Solc};
+use proviso_work::progress::Stage;
 use proviso_work::{UnitError, default_jobs, run_units};
 
 use super::batch::Batch;
@@ -40,11 +41,14 @@ pub(super) fn run(jobs: &[&Job], cache: &Cache) -> Result<Vec<Result<Build, Stri
         }
     }
     let groups: Vec<_> = by_settings.into_values().flat_map(divide).collect();
+    let missed: usize = groups.iter().map(Vec::len).sum();
+    let stage = (missed > 0).then(|| Stage::start(&title(missed, groups[0][0].1), 0));
     let mut no_compiler = None;
     let results = run_units(&groups, compilers(), |group| {
         let solc = Solc::exact(group[0].1.solc())?;
         compile(&solc, group.clone(), cache)
     });
+    drop(stage);
     for (group, result) in groups.iter().zip(results) {
         match result {
             Ok(Ok(done)) => outcomes.extend(done),
@@ -70,6 +74,13 @@ pub(super) fn run(jobs: &[&Job], cache: &Cache) -> Result<Vec<Result<Build, Stri
     }
     outcomes.sort_by_key(|(number, _)| *number);
     Ok(outcomes.into_iter().map(|(_, outcome)| outcome).collect())
+}
+
+fn title(jobs: usize, first: &Job) -> String {
+    match jobs {
+        1 => format!("Compiling {}", first.files.join(", ")),
+        _ => format!("Compiling {jobs} files"),
+    }
 }
 
 /// Shares out jobs with the same settings, if they generate enough code to be worth more compilers.

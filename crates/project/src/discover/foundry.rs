@@ -65,7 +65,7 @@ impl Foundry {
     pub fn load(root: &Path) -> Result<Foundry, Error> {
         let mut foundry = read(&root.join("foundry.toml"), Foundry::parse)?;
         let listed: Vec<_> = read(&root.join("remappings.txt"), |text| {
-            let lines = text.lines().map(str::trim);
+            let lines = text.split(['\n', '\r']).map(str::trim);
             let is_remapping =
                 |line: &&str| !(line.is_empty() || line.starts_with('#') || line.starts_with("//"));
             remappings(lines.filter(is_remapping))

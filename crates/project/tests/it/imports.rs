@@ -19,7 +19,7 @@ fn written_remappings_follow_context_then_length_then_file() {
     let root = folder(&[
         (
             "remappings.txt",
-            "\u{feff}# comment\r\n\r\ndep=vendor/new\r\nsrc/old/:dep/=vendor/old/\r\n",
+            "\u{feff}# comment\r\n\r\ndep=vendor/new\rsrc/old/:dep/=vendor/old/\r\n",
         ),
         (
             "foundry.toml",

@@ -5,7 +5,6 @@ use std::path::PathBuf;
 
 use proviso_amenability::{Level, Request, Rules, Unscored, assess, text};
 use proviso_project::Options;
-use proviso_work::progress::Stage;
 use proviso_work::write_atomic;
 use serde::Serialize;
 
@@ -67,11 +66,7 @@ pub fn run(args: Args, console: &Console) -> Result {
             ..Options::default()
         },
     };
-    let stage = Stage::start("Reading the sources", 0);
-    let outcome = assess(&request, &rules);
-    drop(stage);
-
-    match outcome {
+    match assess(&request, &rules) {
         Ok(report) => {
             publish(&report, &args, &console)?;
             console.write_styled(&text(&report))?;
