@@ -165,7 +165,7 @@ impl<'a> Attempt<'a> {
             let relevant = valuation.relevant(&mut self.encoder, &self.assertions);
             let lemmas = self
                 .products
-                .pointed_lemmas(&mut self.encoder, &valuation, &relevant);
+                .lemmas(&mut self.encoder, &valuation, &relevant, false);
             if lemmas.is_empty() {
                 break;
             }
@@ -256,7 +256,10 @@ impl<'a> Attempt<'a> {
             }
         }
         if self.style == Style::Linear {
-            for lemma in self.products.lemmas(&mut self.encoder, valuation, relevant) {
+            for lemma in self
+                .products
+                .lemmas(&mut self.encoder, valuation, relevant, true)
+            {
                 lemma.assert(&mut self.encoder);
                 refined = true;
             }

@@ -93,6 +93,7 @@ impl Attempt<'_> {
             let node = term.node();
             let product = match *node {
                 Node::Mul(a, b) => Some(encoder.operands(a, b)),
+                Node::Quot(_, b) => Some((encoder.polynomial(term), encoder.polynomial(b))),
                 Node::Div(a, b) | Node::Mod(a, b) => {
                     Some((encoder.polynomial(a.div_euclid(b)), encoder.polynomial(b)))
                 }

@@ -2,14 +2,15 @@
 //! that a fresh witness breaks its body.
 
 use num_bigint::BigInt;
-use num_traits::{One, Signed};
+
 use proviso_work::Deadline;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::encode::Encoder;
+use super::matching::Matcher;
 use super::model::{Model, Tables, nearest};
 use super::{Answer, Solver};
-use crate::{Function, Linear, Node, Term};
+use crate::{Function, Node, Term};
 
 /// Instances can make terms that match again, without end. Later rounds use no new ones.
 const GENERATIONS: u32 = 8;
@@ -18,9 +19,8 @@ const COMPLETIONS: u32 = 6;
 
 #[derive(Default)]
 pub(super) struct Quantifiers {
-    /// Each quantifier with the points that it has been instantiated at, and with itself once it
-    /// has a witness.
-    done: FxHashSet<(Term, Term)>,
+    /// The instances made so far, and the quantifiers that have a witness.
+    done: FxHashSet<Term>,
     generation: u32,
     /// How many of the encoder's opaque terms may be matched.
     matchable: usize,
@@ -46,20 +46,28 @@ impl Quantifiers {
                 continue;
             };
             if !model.satisfies(&[quantifier]) {
-                if self.done.insert((quantifier, quantifier)) {
+                if self.done.insert(quantifier) {
                     let name = format!("witness of quantifier {}", quantifier.id());
                     let witness = Term::variable(name, variable.range().as_ref().clone());
-                    lemmas.push(quantifier.or(!at(variable, body, witness)));
+                    lemmas.push(
+                        quantifier
+                            .or(!body.substitute(&[(variable, witness)].into_iter().collect())),
+                    );
                 }
                 continue;
             }
-            for point in matches(variable, body, &encoder.opaque[..self.matchable]) {
-                if !self.done.contains(&(quantifier, point)) {
-                    let lemma = instance(quantifier, point);
-                    if !model.satisfies(&[lemma]) {
-                        self.done.insert((quantifier, point));
-                        lemmas.push(lemma);
-                    }
+            let (variables, body) = prefix(quantifier);
+            let mut instances = Vec::new();
+            Matcher {
+                ground: &encoder.opaque[..self.matchable],
+                model,
+            }
+            .instantiate(&variables, body, &mut instances);
+            for instance in instances {
+                let lemma = quantifier.implies(instance);
+                if !self.done.contains(&lemma) && !model.satisfies(&[lemma]) {
+                    self.done.insert(lemma);
+                    lemmas.push(lemma);
                 }
             }
         }
@@ -94,11 +102,7 @@ impl Quantifiers {
             .iter()
             .filter(|&&q| model.satisfies(&[q]))
         {
-            let (mut variables, mut body) = (Vec::new(), quantifier);
-            while let Node::ForAll(variable, inner) = *body.node() {
-                variables.push(variable);
-                body = inner;
-            }
+            let (variables, body) = prefix(quantifier);
             let mut session = solver.session(deadline);
             match session.check_briefly(&[!interpret(body, &variables, &tables)]) {
                 Answer::Unsat => {}
@@ -126,21 +130,18 @@ impl Quantifiers {
     }
 }
 
-fn at(variable: Term, body: Term, point: Term) -> Term {
-    body.substitute(&[(variable, point)].into_iter().collect())
-}
-
-fn instance(quantifier: Term, point: Term) -> Term {
-    match *quantifier.node() {
-        Node::ForAll(variable, body) => quantifier
-            .and(point.is_within(&variable.range()))
-            .implies(at(variable, body, point)),
-        _ => Term::bool(true),
+/// The variables of directly nested quantifiers, and what is said about them.
+fn prefix(quantifier: Term) -> (Vec<Term>, Term) {
+    let (mut variables, mut body) = (Vec::new(), quantifier);
+    while let Node::ForAll(variable, inner) = *body.node() {
+        variables.push(variable);
+        body = inner;
     }
+    (variables, body)
 }
 
 /// The terms of the cone that depend on a variable bound in it, or on one of `variables`.
-fn open_terms(cone: &[Term], variables: &[Term]) -> FxHashSet<Term> {
+pub(super) fn open_terms(cone: &[Term], variables: &[Term]) -> FxHashSet<Term> {
     let mut open: FxHashSet<Term> = variables.iter().copied().collect();
     open.extend(cone.iter().filter_map(|term| match *term.node() {
         Node::ForAll(variable, _) => Some(variable),
@@ -164,45 +165,6 @@ fn ground_applications(term: Term) -> impl Iterator<Item = Term> {
     let open = open_terms(&cone, &[]);
     cone.into_iter()
         .filter(move |term| matches!(*term.node(), Node::Apply(..)) && !open.contains(term))
-}
-
-/// Values of the variable that make the body read what the query reads, or meet a comparison.
-fn matches(variable: Term, body: Term, ground: &[Term]) -> Vec<Term> {
-    let cone = Term::cone([body]);
-    let open = open_terms(&cone, &[variable]);
-    // The value of the variable for which `pattern` equals `target`.
-    let solve = |pattern: Term, target: Term| {
-        let sum = Linear::of(pattern);
-        let mut varying = sum.terms.iter().filter(|(term, _)| open.contains(term));
-        match (varying.next(), varying.next()) {
-            (Some((term, by)), None) if *term == variable && by.abs().is_one() => {
-                Some((target - pattern).scaled(by) + variable)
-            }
-            _ => None,
-        }
-    };
-    let mut points = Vec::new();
-    for pattern in cone.iter().filter(|term| open.contains(term)) {
-        let node = pattern.node();
-        if let Node::Eq(key, value) | Node::Le(key, value) = &*node {
-            points.extend((-1..=1).filter_map(|step| solve(*key, Term::int(value + step))));
-            continue;
-        }
-        for candidate in ground.iter().map(|term| term.node()) {
-            let is_alike = match (&*node, &*candidate) {
-                (Node::Apply(f, _), Node::Apply(g, _)) => f == g,
-                (Node::Hash { .. }, Node::Hash { .. }) => true,
-                _ => false,
-            };
-            if is_alike {
-                let operands = node.children().into_iter().zip(candidate.children());
-                points.extend(operands.filter_map(|(pattern, target)| solve(pattern, target)));
-            }
-        }
-    }
-    points.sort_unstable();
-    points.dedup();
-    points
 }
 
 /// The body with every function replaced by its table, so that only bound variables are unknown.

@@ -6,7 +6,9 @@ use num_traits::{One, Signed};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::model::is_quantifier;
-use crate::{BigInt, Function, Interval, Linear, Node, Term};
+use super::products::is_nonlinear;
+use super::quantifiers::open_terms;
+use crate::{BigInt, Facts, Function, Interval, Linear, Node, Term};
 
 const PASSES: usize = 4;
 const PROPAGATED_SUMMANDS: usize = 3;
@@ -76,7 +78,10 @@ impl Query {
     pub(super) fn simplified(&self) -> Option<Query> {
         let mut query = self.rewritten(|term| term)?;
         for _ in 0..PASSES {
-            let next = query.with_known_truths()?.with_equalities()?;
+            let next = query
+                .with_known_truths()?
+                .with_equalities()?
+                .with_ranges()?;
             if next == query {
                 break;
             }
@@ -112,10 +117,6 @@ impl Query {
     /// Uses each assertion inside the others. It only ever simplifies larger terms, so no two
     /// assertions can justify each other.
     fn with_known_truths(&self) -> Option<Query> {
-        let literal = |term: Term| match *term.node() {
-            Node::Not(inner) => (inner, false),
-            _ => (term, true),
-        };
         let truths = self.assertions().into_iter().map(literal);
         let mut rewriter = Rewriter::new(
             truths
@@ -126,6 +127,59 @@ impl Query {
             let (atom, holds) = literal(assertion);
             let atom = rewriter.below(atom);
             if holds { atom } else { !atom }
+        })
+    }
+
+    /// Settles comparisons and removes truncations by the ranges that plain comparisons give. Those
+    /// stay as they are, so that none is used against itself. A linear query gains nothing from this.
+    fn with_ranges(&self) -> Option<Query> {
+        let assertions = self.assertions();
+        let cone = Term::cone(assertions.iter().copied());
+        if !cone.iter().any(|&term| is_nonlinear(term)) {
+            return Some(self.clone());
+        }
+        let (mut facts, mut sources) = (Facts::default(), FxHashSet::default());
+        for assertion in assertions {
+            if let Node::Le(key, _) | Node::Eq(key, _) = &*literal(assertion).0.node()
+                && Linear::of(*key)
+                    .terms
+                    .iter()
+                    .all(|(part, _)| matches!(*part.node(), Node::Apply(..)))
+            {
+                sources.insert(assertion);
+                if facts.assume(assertion).is_false() {
+                    return None;
+                }
+            }
+        }
+        let open = open_terms(&cone, &[]);
+        let mut replacements = FxHashMap::default();
+        for term in cone.into_iter().filter(|term| !open.contains(term)) {
+            let simpler = match *term.node() {
+                Node::Le(..) | Node::Eq(..) => facts.decide(term),
+                Node::Bits {
+                    of,
+                    offset: 0,
+                    width,
+                } if facts.range(of).fits(width) => of,
+                Node::Quot(a, b)
+                    if facts.range(a).is_nonnegative() && facts.range(b).is_nonnegative() =>
+                {
+                    a.div_euclid(b)
+                }
+                _ => term,
+            };
+            if simpler != term {
+                replacements.insert(term, simpler);
+            }
+        }
+        let mut rewriter = Rewriter::new(replacements);
+        self.rewritten(|assertion| {
+            if sources.contains(&assertion) {
+                assertion
+            } else {
+                rewriter.rewrite(assertion)
+            }
         })
     }
 
@@ -206,6 +260,14 @@ impl fmt::Display for Query {
     }
 }
 
+/// An assertion as a condition and its truth.
+fn literal(assertion: Term) -> (Term, bool) {
+    match *assertion.node() {
+        Node::Not(inner) => (inner, false),
+        _ => (assertion, true),
+    }
+}
+
 fn leader(leaders: &mut [usize], mut index: usize) -> usize {
     while leaders[index] != index {
         leaders[index] = leaders[leaders[index]];
@@ -234,6 +296,19 @@ fn definition(assertion: Term, values: &FxHashMap<Term, Term>) -> Option<(Term, 
             )
         })
         .find(|&(input, value)| !reaches(value, input, values))
+}
+
+/// Takes the multiples of a constant divisor out of a division, so that quotients whose dividends
+/// differ by such a multiple become one.
+fn without_multiples(term: Term) -> Option<Term> {
+    let (Node::Div(dividend, divisor) | Node::Mod(dividend, divisor)) = *term.node() else {
+        return None;
+    };
+    let (whole, rest) = Linear::of(dividend).split(&divisor.as_int().filter(Signed::is_positive)?);
+    (!whole.terms.is_empty()).then(|| match *term.node() {
+        Node::Div(..) => Term::from(whole) + Term::from(rest).div_euclid(divisor),
+        _ => Term::from(rest).rem_euclid(divisor),
+    })
 }
 
 fn reaches(from: Term, target: Term, values: &FxHashMap<Term, Term>) -> bool {
@@ -278,15 +353,19 @@ impl Rewriter {
     }
 
     fn below(&mut self, term: Term) -> Term {
-        if is_quantifier(term)
-            || term
-                .node()
-                .children()
-                .into_iter()
-                .all(|child| self.rewrite(child) == child)
-        {
+        if is_quantifier(term) {
             return term;
         }
-        term.map_children(|child| self.rewrite(child))
+        let is_same = term
+            .node()
+            .children()
+            .into_iter()
+            .all(|child| self.rewrite(child) == child);
+        let term = if is_same {
+            term
+        } else {
+            term.map_children(|child| self.rewrite(child))
+        };
+        without_multiples(term).unwrap_or(term)
     }
 }

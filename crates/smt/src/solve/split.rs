@@ -7,15 +7,15 @@ use std::cmp::Reverse;
 
 use rustc_hash::FxHashMap;
 
-use super::model::is_quantifier;
 use super::products::is_nonlinear;
+use super::quantifiers::open_terms;
 use super::simplify::Query;
 use crate::{Node, Term};
 
-const CANDIDATES: usize = 6;
-/// A query with fewer products is quicker to solve than to split.
-const FEWEST_PRODUCTS: usize = 6;
-/// A split pays at once if neither case keeps more than this percentage of the products.
+const CANDIDATES: usize = 8;
+/// A lighter query is quicker to solve than to split.
+const LEAST_WEIGHT: usize = 14;
+/// A split pays at once if neither case keeps more than this percentage of the weight.
 const KEPT_PERCENT: usize = 85;
 
 pub(super) struct Split {
@@ -24,30 +24,36 @@ pub(super) struct Split {
 }
 
 pub(super) fn best(query: &Query) -> Option<Split> {
-    let before = products(&query.assertions()).len();
+    let before = weight(query);
     let splits = candidates(query).into_iter().map(|condition| {
         let cases = [condition, !condition].map(|literal| {
             let mut case = query.clone();
             case.hypotheses.push(literal);
             case
         });
-        let left = |case: &Query| {
-            case.simplified()
-                .map_or(0, |case| products(&case.assertions()).len())
-        };
+        let left = |case: &Query| case.simplified().as_ref().map_or(0, weight);
         let (a, b) = (left(&cases[0]), left(&cases[1]));
         (a.max(b), a + b, cases)
     });
     let (most, _, cases) = splits.min_by_key(|(most, total, _)| (*most, *total))?;
     Some(Split {
         cases,
-        pays_at_once: before >= FEWEST_PRODUCTS && 100 * most <= KEPT_PERCENT * before,
+        pays_at_once: before >= LEAST_WEIGHT && 100 * most <= KEPT_PERCENT * before,
     })
+}
+
+/// The number of products and of truncated ones, with those in the goals counted three times.
+pub(super) fn weight(query: &Query) -> usize {
+    products(&query.assertions()).len() + 2 * products(&query.goals).len()
 }
 
 fn products(assertions: &[Term]) -> Vec<Term> {
     let mut cone = Term::cone(assertions.iter().copied());
-    cone.retain(|&term| is_nonlinear(term) && !matches!(*term.node(), Node::Mod(..)));
+    cone.retain(|&term| match *term.node() {
+        Node::Mod(..) => false,
+        Node::Bits { of, .. } => is_nonlinear(of),
+        _ => is_nonlinear(term),
+    });
     cone
 }
 
@@ -71,20 +77,13 @@ fn candidates(query: &Query) -> Vec<Term> {
         }
     }
     let is_rounding = |atom: Term| matches!(*atom.node(), Node::Eq(key, _) if matches!(*key.node(), Node::Mod(..)));
-    let bound: Vec<_> = Term::cone(assertions.iter().copied())
-        .into_iter()
-        .filter(|&term| is_quantifier(term))
-        .map(|term| term.node().children()[0])
-        .collect();
-    let is_closed = |atom: Term| {
-        bound.is_empty() || !Term::cone([atom]).iter().any(|term| bound.contains(term))
-    };
+    let open = open_terms(&Term::cone(assertions.iter().copied()), &[]);
     let mut atoms: Vec<_> = counts.keys().copied().collect();
     atoms.retain(|&atom| {
         !is_rounding(atom)
             && !assertions.contains(&atom)
             && !assertions.contains(&!atom)
-            && is_closed(atom)
+            && !open.contains(&atom)
     });
     atoms.sort_by_key(|atom| (Reverse(counts[atom]), *atom));
     atoms.truncate(CANDIDATES);

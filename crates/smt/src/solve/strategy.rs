@@ -31,6 +31,8 @@ pub(super) struct Search {
     pub(super) deadline: Deadline,
     /// By their sorted assertions.
     parts: FxHashMap<Vec<Term>, Progress>,
+    /// Parts with the literals added that probing found to follow from them.
+    narrowed: FxHashMap<Query, Query>,
     hard: Option<Term>,
     crashes: u32,
 }
@@ -54,6 +56,7 @@ impl Search {
             solver,
             deadline,
             parts: FxHashMap::default(),
+            narrowed: FxHashMap::default(),
             hard: None,
             crashes: 0,
         }
@@ -115,6 +118,9 @@ impl Search {
     }
 
     fn advance(&mut self, part: &Query, level: u32, splits: u32) -> Result<Progress, GaveUp> {
+        if let Some(narrowed) = self.narrowed.get(part).cloned() {
+            return self.query(&narrowed, level, splits);
+        }
         let split = split::best(part);
         if let Some(split) = split
             .as_ref()
@@ -123,6 +129,23 @@ impl Search {
             return self.cases(&split.cases, level, splits - 1);
         }
         let progress = self.attempts(part, level)?;
+        if let Progress::Open { .. } = progress
+            && split.is_some()
+            && level == 0
+        {
+            let Some(settled) = self.probe(part)? else {
+                return Ok(Progress::Unsat);
+            };
+            let mut narrowed = part.clone();
+            narrowed.hypotheses.extend(settled);
+            if narrowed
+                .simplified()
+                .is_none_or(|simpler| split::weight(&simpler) < split::weight(part))
+            {
+                self.narrowed.insert(part.clone(), narrowed.clone());
+                return self.query(&narrowed, level, splits);
+            }
+        }
         if let (Progress::Open { .. }, Some(below)) = (&progress, level.checked_sub(1))
             && let Some(split) = split
             && let decided @ (Progress::Unsat | Progress::Sat(_)) =
@@ -156,6 +179,25 @@ impl Search {
             }
         }
         Ok(progress)
+    }
+
+    /// Literals that follow from the part; `None` if it is unsatisfiable.
+    fn probe(&mut self, part: &Query) -> Result<Option<Vec<Term>>, GaveUp> {
+        let plan = Plan {
+            seed: self.solver.seed,
+            budget: FIRST_BUDGET,
+            pristine: true,
+        };
+        let mut attempt = Attempt::new(
+            &self.solver,
+            &Query::default(),
+            Style::Linear,
+            plan,
+            self.deadline,
+        )?;
+        let settled = attempt.settled_literals(&part.assertions())?;
+        trace(1, || format!("probing settled {settled:.1?}"));
+        Ok(settled)
     }
 
     fn attempts(&mut self, part: &Query, level: u32) -> Result<Progress, GaveUp> {

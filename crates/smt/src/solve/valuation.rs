@@ -4,7 +4,7 @@ use num_bigint::BigInt;
 use num_traits::{One, Signed};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::encode::{Encoder, truncated};
+use super::encode::Encoder;
 use super::model::{Model, Tables, tabulate};
 use super::polynomial::{Monomial, Polynomial};
 use crate::{HASH_SPACING_BITS, Node, Term};
@@ -100,7 +100,7 @@ impl Valuation {
             }
             match *term.node() {
                 Node::ForAll(..) => {}
-                Node::Quot(a, b) => pending.push(truncated(a, b)),
+
                 Node::Ite(condition, a, b) => {
                     pending.extend([
                         condition,

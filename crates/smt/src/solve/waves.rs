@@ -54,6 +54,7 @@ fn values_read(term: Term) -> FxHashSet<Function> {
     while let Some(term) = pending.pop() {
         match &*term.node() {
             _ if !seen.insert(term) => {}
+            Node::ForAll(..) => {}
             Node::Apply(function, _) => drop(read.insert(function.clone())),
             node => pending.extend(node.children()),
         }

@@ -3,6 +3,7 @@
 //! Every atom stands for a term, and all that is asserted about it is true of that term. Names in
 //! the text are numbers: `v` for monomials, `b` for conditions and `q` for quantifiers.
 
+mod division;
 mod print;
 mod slices;
 
@@ -52,8 +53,25 @@ pub(super) enum Definition {
 pub(super) struct Division {
     pub(super) dividend: Term,
     pub(super) divisor: Term,
+    pub(super) rounding: Rounding,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Rounding {
+    Euclidean,
     /// One more than the Euclidean quotient if there is a remainder.
-    pub(super) rounds_up: bool,
+    Up,
+    TowardZero,
+}
+
+impl Division {
+    /// The operation in the query that this comes from.
+    pub(super) fn term(&self) -> Term {
+        match self.rounding {
+            Rounding::TowardZero => self.dividend.div_toward_zero(self.divisor),
+            _ => self.dividend.div_euclid(self.divisor),
+        }
+    }
 }
 
 #[derive(Clone)]
@@ -63,7 +81,7 @@ pub(super) struct Encoder {
     pub(super) atoms: FxHashMap<Monomial, Atom>,
     pub(super) polynomials: FxHashMap<Term, Polynomial>,
     /// By dividend, divisor and rounding.
-    quotients: FxHashMap<(Polynomial, Polynomial, bool), Monomial>,
+    quotients: FxHashMap<(Polynomial, Polynomial, Rounding), Monomial>,
     /// The pieces of each sliced term, by their lowest bit.
     pieces: FxHashMap<Term, BTreeMap<u32, Polynomial>>,
     /// A monomial is declared and defined when it is first printed, so one that cancels costs nothing.
@@ -127,7 +145,7 @@ impl Encoder {
             }
             Node::Div(dividend, divisor) => match shift_of(divisor) {
                 Some(shift) => self.slice(dividend, shift, None),
-                None => self.quotient(term, dividend, divisor, false),
+                None => self.quotient(term, dividend, divisor, Rounding::Euclidean),
             },
             Node::Mod(dividend, divisor) => match shift_of(divisor) {
                 Some(shift) => self.slice(dividend, 0, Some(shift)),
@@ -135,12 +153,12 @@ impl Encoder {
                     let division = Division {
                         dividend,
                         divisor,
-                        rounds_up: false,
+                        rounding: Rounding::Euclidean,
                     };
                     self.atom(term, Definition::Remainder(division)).into()
                 }
             },
-            Node::Quot(a, b) => self.polynomial(truncated(a, b)),
+            Node::Quot(a, b) => self.quotient(term, a, b, Rounding::TowardZero),
             Node::Bits { of, offset, width } => self.bits(term, of, offset, width),
             Node::Signed { of, width } => self.signed(term, of, width),
             Node::Fields(ref fields) => self.fields(fields),
@@ -184,12 +202,12 @@ impl Encoder {
         meaning: Term,
         dividend: Term,
         divisor: Term,
-        rounds_up: bool,
+        rounding: Rounding,
     ) -> Polynomial {
         let key = (
             self.polynomial(dividend),
             self.polynomial(divisor),
-            rounds_up,
+            rounding,
         );
         if let Some(&known) = self.quotients.get(&key) {
             return known.into();
@@ -197,7 +215,7 @@ impl Encoder {
         let division = Division {
             dividend,
             divisor,
-            rounds_up,
+            rounding,
         };
         let atom = self.atom(meaning, Definition::Quotient(division));
         self.quotients.insert(key, atom);
@@ -214,7 +232,7 @@ impl Encoder {
         };
         let step = (inexact - exact).as_int().filter(|_| value.is_zero())?;
         let floor = dividend.div_euclid(divisor);
-        let ceiling = self.quotient(floor + (!condition).flag(), dividend, divisor, true);
+        let ceiling = self.quotient(floor + (!condition).flag(), dividend, divisor, Rounding::Up);
         let flag = &ceiling - &self.polynomial(floor);
         Some(&self.polynomial(exact) + &flag.scaled(&step))
     }
@@ -242,12 +260,6 @@ impl Encoder {
     pub(super) fn take_text(&mut self) -> String {
         std::mem::take(&mut self.text)
     }
-}
-
-/// The quotient that rounds towards zero, in terms of the Euclidean one.
-pub(super) fn truncated(a: Term, b: Term) -> Term {
-    a.lt(Term::from(0))
-        .ite(-(-a).div_euclid(b), a.div_euclid(b))
 }
 
 /// `n` when the divisor is `2^n`.

@@ -75,7 +75,7 @@ impl Encoder {
         self.sum(&polynomial)
     }
 
-    fn sum(&mut self, polynomial: &Polynomial) -> String {
+    pub(super) fn sum(&mut self, polynomial: &Polynomial) -> String {
         let mut parts = Vec::new();
         for (monomial, by) in polynomial.terms() {
             self.declare(*monomial);
@@ -172,93 +172,6 @@ impl Encoder {
             }
         };
         self.assert_text(&format!("(= {name} {value})"));
-    }
-
-    fn native_quotient(&mut self, division: &Division) -> String {
-        let zero = Term::from(0);
-        let [positive, by_zero] =
-            [zero.lt(division.divisor), division.divisor.equals(zero)].map(|c| self.condition(c));
-        let (a, b) = (
-            self.mention(division.dividend),
-            self.mention(division.divisor),
-        );
-        if division.rounds_up {
-            let negative = format!("(+ (div {a} {b}) (ite (= (mod {a} {b}) 0) 0 1))");
-            format!("(ite {positive} (div (+ {a} {b} (- 1)) {b}) (ite {by_zero} 0 {negative}))")
-        } else {
-            format!("(ite {by_zero} 0 (div {a} {b}))")
-        }
-    }
-
-    /// `dividend - quotient * divisor`.
-    pub(in crate::solve) fn excess(
-        &mut self,
-        quotient: &Polynomial,
-        dividend: Term,
-        divisor: Term,
-    ) -> Polynomial {
-        let divisor = self.polynomial(divisor);
-        let product = self.monomials.multiply(quotient, &divisor);
-        &self.polynomial(dividend) - &product
-    }
-
-    /// Says how far the quotient times the divisor may be from the dividend, which leaves one value.
-    fn pin_quotient(&mut self, atom: Monomial, division: &Division) {
-        let Division {
-            dividend,
-            divisor,
-            rounds_up,
-        } = *division;
-        let (quotient, by) = (Polynomial::from(atom), self.polynomial(divisor));
-        let excess = self.excess(&quotient, dividend, divisor);
-        let mut between = |low: &Polynomial, high: &Polynomial| {
-            let above = self.compare(">=", &(&excess - low));
-            format!("(and {above} {})", self.compare("<=", &(&excess - high)))
-        };
-        let (none, zero) = (Polynomial::constant(0), Term::from(0));
-        let positive = if rounds_up {
-            between(&(-&by).plus(1), &none)
-        } else {
-            between(&none, &by.plus(-1))
-        };
-        let negative = if divisor.range().is_nonnegative() {
-            "false".to_owned()
-        } else if rounds_up {
-            let inexact = between(&(-&by).plus(1), &by.scaled(&(-2).into()).plus(-1));
-            format!("(or {inexact} {})", between(&none, &none))
-        } else {
-            between(&none, &(-&by).plus(-1))
-        };
-        let [is_positive, is_zero] =
-            [zero.lt(divisor), divisor.equals(zero)].map(|c| self.condition(c));
-        let vanishes = self.is_zero(&quotient);
-        self.assert_text(&format!(
-            "(ite {is_positive} {positive} (ite {is_zero} {vanishes} {negative}))"
-        ));
-
-        if !by.is_constant() {
-            let natural = self.condition(zero.le(dividend).and(zero.le(divisor)));
-            let nonnegative = self.compare(">=", &quotient);
-            self.assert_text(&format!("(=> {natural} {nonnegative})"));
-        }
-        let other = (self.polynomial(dividend), by, !rounds_up);
-        if let Some(&other) = self
-            .quotients
-            .get(&other)
-            .filter(|&&other| self.is_declared(other))
-        {
-            let (floor, ceiling) = if rounds_up {
-                (other, atom)
-            } else {
-                (atom, other)
-            };
-            let remainder = self.excess(&floor.into(), dividend, divisor);
-            let (exact, gap) = (
-                self.is_zero(&remainder),
-                self.sum(&(&Polynomial::from(ceiling) - &floor.into())),
-            );
-            self.assert_text(&format!("(= {gap} (ite (or {is_zero} {exact}) 0 1))"));
-        }
     }
 }
 

@@ -2,7 +2,8 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::solve::encode::{Definition, Division, Encoder};
+use super::ratios;
+use crate::solve::encode::{Definition, Division, Encoder, Rounding};
 use crate::solve::polynomial::{Monomial, Polynomial};
 use crate::{Node, Term};
 
@@ -21,6 +22,7 @@ pub(super) struct Material {
     pub(super) bounds: Vec<Polynomial>,
     /// The same, where they hold products.
     pub(super) nonlinear: Vec<Polynomial>,
+    pub(super) rates: Vec<ratios::Comparison>,
     seen: FxHashSet<Polynomial>,
 }
 
@@ -36,7 +38,7 @@ pub(super) struct Product {
 pub(super) struct Quotient {
     pub(super) atom: Monomial,
     pub(super) divisor: Polynomial,
-    /// `dividend - atom * divisor`.
+    /// `dividend - atom * divisor`, perhaps moved by one divisor.
     pub(super) excess: Polynomial,
 }
 
@@ -81,6 +83,10 @@ impl Material {
         // The families grow with the cube of this list.
         material.products.sort_by_key(|product| product.depth);
         material.products.truncate(2 * MOST_PRODUCTS);
+        material.rates = ratios::comparisons(&material, &mut encoder.monomials);
+        material
+            .nonlinear
+            .extend(material.rates.iter().map(|rates| rates.gap.clone()));
         material
     }
 
@@ -130,17 +136,17 @@ impl Material {
     ) -> Vec<Polynomial> {
         let divisor = encoder.polynomial(division.divisor);
         let excess = encoder.excess(&atom.into(), division.dividend, division.divisor);
-        let slack = if division.rounds_up {
-            &excess + &divisor
+        let slack = if division.rounding == Rounding::Up {
+            (&excess + &divisor).plus(-1)
         } else {
-            &excess - &divisor
+            (&excess - &divisor).plus(1)
         };
-        self.nonlinear.extend([excess.clone(), slack]);
-        self.multiply(
-            division.dividend.div_euclid(division.divisor),
-            atom.into(),
-            divisor.clone(),
-        );
+        // In `(x + d - 1) / d` the telling bound is the one from which the divisor cancels.
+        let mut bounds = [excess, slack];
+        bounds.sort_by_key(|bound| bound.terms().len());
+        let excess = bounds[0].clone();
+        self.nonlinear.extend(bounds);
+        self.multiply(division.term(), atom.into(), divisor.clone());
         let peers = self
             .quotients
             .iter()

@@ -1,10 +1,11 @@
 //! Lemmas that tell a linear solver about multiplication.
 //!
-//! All have one shape: the signs of two polynomials bound their product, multiplied out. That holds
+//! Most have one shape: the signs of two polynomials bound their product, multiplied out. That holds
 //! for any two polynomials, so the choice of pairs costs time but never soundness.
 
 mod families;
 mod material;
+mod ratios;
 
 use num_bigint::BigInt;
 use num_traits::{Signed, Zero};
@@ -18,17 +19,13 @@ use super::trace;
 use super::valuation::Valuation;
 use crate::{Node, Term};
 
-const LEMMAS_PER_ROUND: usize = 20;
+const PAIRS_PER_ROUND: usize = 20;
 const MOST_CANDIDATES: usize = 20_000;
 
-/// Where `right` is not negative, the product has the sign of `left` and is at least `right` away
-/// from zero unless `left` is zero.
+/// If no premise is negative, neither is the conclusion.
 pub(super) struct Lemma {
-    left: Polynomial,
-    right: Polynomial,
-    product: Polynomial,
-    /// Whether `left` was zero, and not positive, in the valuation that broke this.
-    at_zero: bool,
+    premises: Vec<Polynomial>,
+    conclusion: Polynomial,
 }
 
 pub(super) struct Products {
@@ -41,7 +38,12 @@ pub(super) struct Products {
 
 type Family = fn(&Material, &mut Monomials) -> Pairs;
 
-const POINTED: [Family; 2] = [families::factored, families::eliminated];
+enum Step<'a> {
+    Signs(Family, &'a Material),
+    Rates,
+    /// Makes each product exact at a factor's present value, which always rules the valuation out.
+    Tangents,
+}
 
 impl Products {
     pub(super) fn new(goals: &[Term]) -> Self {
@@ -63,28 +65,14 @@ impl Products {
         }
     }
 
-    /// Lemmas that the valuation breaks, from the families that seldom add a needless one.
-    pub(super) fn pointed_lemmas(
-        &mut self,
-        encoder: &mut Encoder,
-        valuation: &Valuation,
-        relevant: &[Term],
-    ) -> Vec<Lemma> {
-        let material = Material::gather(encoder, relevant, &self.depths);
-        self.first_broken(
-            encoder,
-            valuation,
-            POINTED.into_iter().map(|family| (family, &material)),
-        )
-    }
-
-    /// Lemmas that the valuation breaks, from the first family that has any. The broader families
-    /// start from the products nearest to the goals.
+    /// Lemmas that the valuation breaks, from the first family that has any. Unless `broad`, only
+    /// the families that seldom add a needless one are asked.
     pub(super) fn lemmas(
         &mut self,
         encoder: &mut Encoder,
         valuation: &Valuation,
         relevant: &[Term],
+        broad: bool,
     ) -> Vec<Lemma> {
         let material = Material::gather(encoder, relevant, &self.depths);
         for product in &material.products {
@@ -95,50 +83,42 @@ impl Products {
                 *self.errors.entry(product.term).or_default() += 1;
             }
         }
-        let layers = material.layers();
+        let layers = if broad { material.layers() } else { Vec::new() };
         let by_layer = |families: [Family; 2]| {
             layers
                 .iter()
-                .flat_map(move |layer| families.map(|family| (family, layer)))
+                .flat_map(move |layer| families.map(|family| Step::Signs(family, layer)))
         };
-        let steps = POINTED
-            .into_iter()
-            .map(|family| (family, &material))
-            .chain(by_layer([families::pairwise, families::combined]))
-            .chain(by_layer([families::bounded, families::cubic]));
-        let lemmas = self.first_broken(encoder, valuation, steps);
-        if !lemmas.is_empty() {
-            return lemmas;
-        }
-        // These make a product exact at a factor's present value, which always rules the valuation out.
-        let from_here = |p: &Polynomial| p.plus(-valuation.polynomial(encoder, p));
-        let tangents = material
-            .products
-            .iter()
-            .map(|p| (from_here(&p.factor), from_here(&p.cofactor)))
-            .collect();
-        self.broken(encoder, valuation, tangents)
-    }
-
-    fn first_broken<'a>(
-        &mut self,
-        encoder: &mut Encoder,
-        valuation: &Valuation,
-        steps: impl Iterator<Item = (Family, &'a Material)>,
-    ) -> Vec<Lemma> {
-        for (index, (family, material)) in steps.enumerate() {
-            let pairs = family(material, &mut encoder.monomials);
-            let lemmas = self.broken(encoder, valuation, pairs);
+        let steps = [
+            Step::Signs(families::factored, &material),
+            Step::Rates,
+            Step::Signs(families::eliminated, &material),
+        ]
+        .into_iter()
+        .chain(by_layer([families::pairwise, families::combined]))
+        .chain(by_layer([families::bounded, families::cubic]))
+        .chain(broad.then_some(Step::Tangents));
+        for (index, step) in steps.enumerate() {
+            let lemmas = match step {
+                Step::Rates => ratios::broken(&material, encoder, valuation),
+                Step::Signs(family, material) => {
+                    let pairs = family(material, &mut encoder.monomials);
+                    self.broken(encoder, valuation, pairs)
+                }
+                Step::Tangents => {
+                    let from_here = |p: &Polynomial| p.plus(-valuation.polynomial(encoder, p));
+                    let pairs = material
+                        .products
+                        .iter()
+                        .map(|p| (from_here(&p.factor), from_here(&p.cofactor)))
+                        .collect();
+                    self.broken(encoder, valuation, pairs)
+                }
+            };
             if !lemmas.is_empty() {
                 trace(2, || format!("    {} lemmas at step {index}", lemmas.len()));
-                for Lemma { left, right, .. } in &lemmas {
-                    trace(3, || {
-                        format!(
-                            "      ({}) * ({})",
-                            encoder.describe(left),
-                            encoder.describe(right)
-                        )
-                    });
+                for lemma in &lemmas {
+                    trace(3, || lemma.describe(encoder));
                 }
                 return lemmas;
             }
@@ -193,38 +173,51 @@ impl Products {
                     (lemmas, fewest) = (Vec::new(), new);
                 }
                 let signed = |p: Polynomial, negate: bool| if negate { -&p } else { p };
-                lemmas.push(Lemma {
-                    left: signed(left, x.is_negative()),
-                    right: signed(right, y.is_negative()),
-                    product: signed(product, flipped),
-                    at_zero: x.is_zero(),
-                });
+                let (left, right) = (
+                    signed(left, x.is_negative()),
+                    signed(right, y.is_negative()),
+                );
+                lemmas.push((!x.is_zero(), left, right, signed(product, flipped)));
             }
         }
-        lemmas.sort_by_key(|lemma| (!lemma.at_zero, lemma.product.terms().len()));
-        lemmas.truncate(LEMMAS_PER_ROUND);
-        lemmas
+        lemmas.sort_by_key(|(is_strict, .., product)| (*is_strict, product.terms().len()));
+        lemmas.truncate(PAIRS_PER_ROUND);
+        // Inequalities alone spare Z3 a case split on `left == 0`.
+        let both =
+            |(is_strict, left, right, product): (bool, Polynomial, Polynomial, Polynomial)| {
+                let further = if is_strict {
+                    (left.plus(-1), &product - &right)
+                } else {
+                    (-&left, -&product)
+                };
+                [(left, product), further].map(|(left, conclusion)| Lemma {
+                    premises: vec![left, right.clone()],
+                    conclusion,
+                })
+            };
+        lemmas.into_iter().flat_map(both).collect()
     }
 }
 
 impl Lemma {
-    /// Says it with inequalities alone, which spare Z3 a case split on `left == 0`.
     pub(super) fn assert(&self, encoder: &mut Encoder) {
-        let Self {
-            left,
-            right,
-            product,
-            at_zero,
-        } = self;
-        let further = if *at_zero {
-            (-left, -product)
-        } else {
-            (left.plus(-1), product - right)
-        };
-        for (left, product) in [(left.clone(), product.clone()), further] {
-            let [a, b, both] = [&left, right, &product].map(|p| encoder.compare(">=", p));
-            encoder.assert_text(&format!("(=> {a} {b} {both})"));
-        }
+        let parts = self.premises.iter().chain([&self.conclusion]);
+        let parts: Vec<_> = parts.map(|part| encoder.compare(">=", part)).collect();
+        encoder.assert_text(&format!("(=> {})", parts.join(" ")));
+    }
+
+    fn is_broken(&self, encoder: &Encoder, valuation: &Valuation) -> bool {
+        let fails = |part| valuation.polynomial(encoder, part).is_negative();
+        !self.premises.iter().any(fails) && fails(&self.conclusion)
+    }
+
+    fn describe(&self, encoder: &Encoder) -> String {
+        let premises: Vec<_> = self
+            .premises
+            .iter()
+            .map(|part| encoder.describe(part))
+            .collect();
+        format!("      given {}", premises.join(", "))
     }
 }
 
