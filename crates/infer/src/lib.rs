@@ -15,6 +15,7 @@ mod induction;
 mod inference;
 mod model;
 mod names;
+mod outcome;
 mod property;
 mod prover;
 mod spec;
@@ -30,7 +31,7 @@ use proviso_work::Deadline;
 pub use findings::Reproduced;
 pub use prover::Prover;
 pub use proviso_prover::Error;
-pub use spec::is_scaffolding;
+pub use spec::{is_scaffolding, rules_out_reentry};
 
 #[derive(Clone, Copy)]
 pub struct Options {
@@ -40,12 +41,22 @@ pub struct Options {
     pub deadline: Deadline,
 }
 
-pub struct Inferred {
+/// Ends the name of an invariant's twin in [`Inferred::reentry`].
+pub const UNDER_REENTRY: &str = "UnderReentry";
+
+pub struct Written {
     pub spec: String,
     /// The prover's conf, with whatever the spec needs added.
     pub conf: Conf,
     /// The spec's rules and invariants, in order.
     pub properties: Vec<Described>,
+}
+
+pub struct Inferred {
+    /// Every property, with unknown callees taken not to re-enter. `None` if nothing stands.
+    pub suite: Option<Written>,
+    /// The invariants once more, where they hold even if those callees do re-enter.
+    pub reentry: Option<Written>,
     /// Properties that matter but were neither proved nor broken. They are not in the spec.
     pub open: Vec<PropertyResult>,
     /// What each dropped guess would have meant.

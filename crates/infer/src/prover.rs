@@ -8,7 +8,7 @@ use proviso_cvl::{Conf, Program};
 use proviso_project::Build;
 use proviso_prover::{Options, Scene, Selection, Suite};
 use proviso_smt::Solver;
-use proviso_verdict::Outcome;
+use proviso_verdict::{Outcome, Reason};
 use rustc_hash::FxHashMap;
 
 use crate::Error;
@@ -43,6 +43,10 @@ impl Prover {
             options,
             scenes: Default::default(),
         }
+    }
+
+    pub(crate) fn jobs(&self) -> usize {
+        self.options.jobs
     }
 
     pub(crate) fn conf(&self, bounds_loops: bool) -> Conf {
@@ -90,12 +94,12 @@ impl Prover {
             ..self.options.clone()
         };
         let mut results = suite.prove(&units, &options, &self.solver).into_iter();
-        // The prover has no unit for a method that it sees can change nothing.
+        let unwritten = || Outcome::abstain(Reason::NoSpec, "CVL cannot state it");
         let outcome = |unit| {
             all.contains_key(unit)
                 .then(|| results.next())
                 .flatten()
-                .map_or(Outcome::verified(), |result| result.outcome)
+                .map_or_else(unwritten, |result| result.outcome)
         };
         Ok(wanted.iter().map(outcome).collect())
     }

@@ -3,16 +3,18 @@
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use proviso_infer::{Inferred, Prover};
+use proviso_infer::{Inferred, Prover, Written};
 use proviso_project::{ContractKind, Project};
 use proviso_smt::Solver;
 use proviso_suite::{Listed, Tree};
-use proviso_verdict::{FailedFile, Report};
+use proviso_verdict::{FailedFile, PropertyResult, Report};
 use proviso_work::{Cache, Deadline, default_jobs, run_units};
 
 use crate::targets::{self, Target};
 use crate::{Error, Options};
 
+/// The rest of a time budget is for proving the written suite, which repeats only what succeeded.
+const INFERENCE_SHARE: f64 = 0.7;
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(20);
 
 pub struct Generated {
@@ -20,7 +22,13 @@ pub struct Generated {
     /// The findings, notes and written files. There are no results until the suites are proved.
     pub report: Report,
     /// Each conf, as a path from the root, and what went into its spec.
-    pub suites: Vec<(PathBuf, Inferred)>,
+    pub suites: Vec<(PathBuf, Written)>,
+    /// The properties that matter and are in no spec.
+    pub open: Vec<PropertyResult>,
+    /// A sentence for each guess that was dropped.
+    pub discarded: Vec<String>,
+    /// What each contract was compiled from.
+    pub(crate) targets: Vec<Target>,
     pub(crate) solver: Solver,
     pub(crate) proving: proviso_prover::Options,
 }
@@ -57,7 +65,9 @@ pub fn generate(options: &Options) -> Result<Generated, Error> {
     };
     let jobs = options.jobs.unwrap_or_else(default_jobs);
     let proving = proviso_prover::Options {
-        timeout: None,
+        timeout: options
+            .time_budget
+            .map(|budget| budget.mul_f64((1.0 - INFERENCE_SHARE) / 2.0)),
         jobs,
         cache,
         screening: false,
@@ -66,6 +76,9 @@ pub fn generate(options: &Options) -> Result<Generated, Error> {
         root: project.root.clone(),
         report,
         suites: Vec::new(),
+        open: Vec::new(),
+        discarded: Vec::new(),
+        targets: Vec::new(),
         solver: Solver::new()?,
         proving,
     };
@@ -85,7 +98,11 @@ pub fn generate(options: &Options) -> Result<Generated, Error> {
     }
     if !generated.suites.is_empty() {
         tree.write_readme(&proviso_suite::readme(
-            &generated.suites.iter().map(listed).collect::<Vec<_>>(),
+            &generated
+                .suites
+                .iter()
+                .map(|suite| generated.listed(suite))
+                .collect::<Vec<_>>(),
         ))?;
     }
     generated.report.notes.extend(tree.notes);
@@ -94,7 +111,10 @@ pub fn generate(options: &Options) -> Result<Generated, Error> {
         .iter()
         .map(|path| path.display().to_string())
         .collect();
-    Ok(generated)
+    Ok(Generated {
+        targets,
+        ..generated
+    })
 }
 
 /// The folder with links resolved, as the project's root has them, so that the two can be compared.
@@ -108,29 +128,36 @@ fn resolved(folder: &Path) -> std::io::Result<PathBuf> {
     })
 }
 
-fn listed((conf, inferred): &(PathBuf, Inferred)) -> Listed {
-    Listed {
-        contract: inferred.conf.contract.clone(),
-        conf: conf.clone(),
-        properties: inferred
-            .properties
+impl Generated {
+    fn listed(&self, (conf, written): &(PathBuf, Written)) -> Listed {
+        let is_first = self
+            .suites
             .iter()
-            .map(|it| (it.name.clone(), it.meaning.clone()))
-            .collect(),
-        open: inferred
+            .find(|(_, other)| other.conf.files == written.conf.files)
+            .is_some_and(|(first, _)| first == conf);
+        let open = self
             .open
             .iter()
-            .map(|it| (it.property.clone(), it.meaning.clone().unwrap_or_default()))
-            .collect(),
+            .filter(|it| is_first && it.contract == written.conf.contract);
+        Listed {
+            contract: written.conf.contract.clone(),
+            conf: conf.clone(),
+            properties: written
+                .properties
+                .iter()
+                .map(|it| (it.name.clone(), it.meaning.clone()))
+                .collect(),
+            open: open
+                .map(|it| (it.property.clone(), it.meaning.clone().unwrap_or_default()))
+                .collect(),
+        }
     }
-}
 
-impl Generated {
     /// A failure in one contract loses nothing of the others.
     fn infer(&self, targets: &[Target], options: &Options) -> Vec<Result<Inferred, String>> {
-        let deadline = options
-            .time_budget
-            .map_or(Deadline::never(), Deadline::after);
+        let deadline = options.time_budget.map_or(Deadline::never(), |budget| {
+            Deadline::after(budget.mul_f64(INFERENCE_SHARE))
+        });
         let limits = proviso_infer::Options {
             timeout: options.timeout.unwrap_or(DEFAULT_TIMEOUT),
             deadline,
@@ -193,15 +220,35 @@ impl Generated {
             }
             self.report.findings.push(found.finding);
         }
-        if inferred.properties.is_empty() {
-            self.report.notes.push(format!(
-                "No property of {} was proved, so it has no spec.",
-                target.contract.name
+        let name = &target.contract.name;
+        self.open.append(&mut inferred.open);
+        self.discarded.extend(
+            inferred
+                .discarded
+                .iter()
+                .map(|meaning| format!("Dropped guess about {name}: {meaning}")),
+        );
+        self.report.notes.extend(
+            inferred
+                .suite
+                .is_none()
+                .then(|| format!("No property of {name} was proved.")),
+        );
+        let mut suites = Vec::from_iter(
+            inferred
+                .suite
+                .map(|written| (target.paths.clone(), written)),
+        );
+        if let Some(written) = inferred.reentry {
+            suites.push((
+                tree.paths(target.kind, &format!("{}_reentry", target.stem))?,
+                written,
             ));
-            self.report.results.append(&mut inferred.open);
-        } else {
-            tree.write_suite(&target.paths, &inferred.spec, &inferred.conf)?;
-            self.suites.push((target.paths.conf.clone(), inferred));
+        }
+        for (paths, mut written) in suites {
+            written.conf.spec = paths.spec.clone();
+            tree.write_suite(&paths, &written.spec, &written.conf)?;
+            self.suites.push((paths.conf, written));
         }
         Ok(())
     }

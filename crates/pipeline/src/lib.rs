@@ -22,7 +22,7 @@ pub struct Options {
     pub exclude: Vec<String>,
     /// For the hardest single proof.
     pub timeout: Option<Duration>,
-    /// For all of inference.
+    /// For inferring and proving.
     pub time_budget: Option<Duration>,
     pub jobs: Option<usize>,
     pub no_cache: bool,

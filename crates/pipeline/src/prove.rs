@@ -2,9 +2,10 @@
 
 use std::time::Instant;
 
+use proviso_infer::{UNDER_REENTRY, rules_out_reentry};
 use proviso_prover::{Selection, Suite};
 use proviso_suite::gate;
-use proviso_verdict::{Gate, Report};
+use proviso_verdict::{Gate, PropertyResult, Report, Verdict};
 use proviso_work::progress::Stage;
 
 use crate::{Error, Generated};
@@ -13,7 +14,8 @@ impl Generated {
     /// Reads each conf back from disk, exactly as `proviso prove` would.
     pub fn prove(&self) -> Result<Report, Error> {
         let (mut report, started) = (self.report.clone(), Instant::now());
-        for (conf, inferred) in &self.suites {
+        report.results = self.open.clone();
+        for (conf, written) in &self.suites {
             let mut suite = Suite::load(&self.root.join(conf), &self.root)?;
             suite.name = Some(conf.display().to_string());
             let mut results = suite.prove(
@@ -22,7 +24,7 @@ impl Generated {
                 &self.solver,
             );
             let position = |name: &str| {
-                inferred
+                written
                     .properties
                     .iter()
                     .position(|property| property.name == name)
@@ -30,7 +32,7 @@ impl Generated {
             results.sort_by_key(|result| position(&result.property));
             for result in &mut results {
                 let Some(property) =
-                    position(&result.property).map(|index| &inferred.properties[index])
+                    position(&result.property).map(|index| &written.properties[index])
                 else {
                     continue;
                 };
@@ -43,9 +45,15 @@ impl Generated {
                     .assumptions
                     .extend(property.assumptions.iter().cloned());
             }
-            report
-                .results
-                .extend(inferred.open.iter().cloned().chain(results));
+            report.results.extend(results);
+        }
+        discharge_reentry(&mut report);
+        for target in &self.targets {
+            report.notes.extend(proviso_amenability::explain(
+                &target.build,
+                &target.contract,
+                &report.results,
+            ));
         }
         report.add_seconds("prove", started.elapsed().as_secs_f64());
         Ok(report)
@@ -70,5 +78,36 @@ impl Generated {
             Ok(gate::check(&program, &self.root, conf).inspect(|_| stage.step())?)
         };
         self.suites.iter().map(check).collect()
+    }
+}
+
+/// An invariant whose twin is proved under re-entry no longer rests on there being none.
+fn discharge_reentry(report: &mut Report) {
+    let mut resolved = report.clone();
+    resolved.resolve();
+    for result in &mut report.results {
+        let name = format!("{}{UNDER_REENTRY}", result.property);
+        let suite = result
+            .suite
+            .as_deref()
+            .unwrap_or_default()
+            .trim_end_matches(".conf");
+        let is_twin = |other: &&PropertyResult| {
+            other.property == name
+                && other
+                    .suite
+                    .as_ref()
+                    .is_some_and(|other| other.starts_with(&format!("{suite}_")))
+        };
+        let twins: Vec<&PropertyResult> = resolved.results.iter().filter(is_twin).collect();
+        let is_proved = |twin: &&PropertyResult| {
+            twin.verdict() == Verdict::Verified
+                && !twin.assumptions.iter().any(|it| rules_out_reentry(it))
+        };
+        if !twins.is_empty() && twins.iter().all(is_proved) {
+            result
+                .assumptions
+                .retain(|assumption| !rules_out_reentry(assumption));
+        }
     }
 }

@@ -12,6 +12,8 @@ pub struct Target {
     /// What is deployed: the user's contract, or the harness around it.
     pub contract: Arc<Contract>,
     pub build: Arc<Build>,
+    /// Of the user's contract.
+    pub kind: ContractKind,
     pub is_pinned: bool,
     /// The start of its files' names.
     pub stem: String,
@@ -125,6 +127,7 @@ pub fn choose(
         let mut target = Target {
             contract: contract.clone(),
             build: build.clone(),
+            kind: contract.kind,
             is_pinned,
             stem,
             paths,

@@ -49,9 +49,13 @@ pub fn propose(clues: &Clues) -> Vec<Property> {
                 .all(|part| !matches!(*part.node(), Node::Eq(..)));
             let fields = model.footprint([guard]).fields;
             if is_order && fields.len() >= 2 && !model.mentions(guard, |atom| *atom == Atom::Now) {
-                let last = fields
-                    .last()
-                    .map(|&field| model[field].identifier())
+                let alone = Term::cone([guard])
+                    .into_iter()
+                    .rev()
+                    .flat_map(|part| Linear::of(part).terms)
+                    .find_map(|(part, _)| model.as_cell(part));
+                let last = alone
+                    .map(|(field, _)| model[field].identifier())
                     .unwrap_or_default();
                 let meaning = format!(
                     "{} always holds, so `{}` cannot fail on it.",

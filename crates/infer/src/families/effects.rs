@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use proviso_smt::Term;
 
 use super::{Clues, zero};
-use crate::model::{CalloutKind, FieldId, MethodId, Store};
+use crate::model::{CalloutKind, FieldId, MethodId, Store, is_linear};
 use crate::names;
 use crate::property::{Clause, Form, Property};
 
@@ -35,15 +35,33 @@ pub fn propose(clues: &Clues) -> Vec<Property> {
                 && crate::spec::Spec::can_state(clues.model, &alone, Vec::new())
         };
         clauses.retain(is_statable);
-        let meaning = format!(
-            "`{}` stores, pays and returns exactly these amounts, and leaves other entries alone.",
-            it.name
-        );
-        Property::new(names::joined([&it.name, "effect"]), meaning, form, clauses)
-            .supporting()
-            .divisible()
+        // The solver may run out of time on products, which must not cost the rest their proof.
+        let (linear, products) = clauses
+            .into_iter()
+            .partition(|clause| is_linear(clause.term()));
+        let rule = |suffix: &str, says: &str, clauses: Vec<Clause>| {
+            let (name, meaning) = (
+                names::joined([&it.name, suffix]),
+                format!("`{}` {says}.", it.name),
+            );
+            Property::new(name, meaning, form.clone(), clauses)
+                .supporting()
+                .divisible()
+        };
+        [
+            rule(
+                "effect",
+                "stores, pays and returns exactly these amounts, and leaves other entries alone",
+                linear,
+            ),
+            rule(
+                "formulas",
+                "computes exactly these products and quotients",
+                products,
+            ),
+        ]
     };
-    clues.callable().map(property).collect()
+    clues.callable().flat_map(property).collect()
 }
 
 fn differ(a: &[Term], b: &[Term]) -> Term {

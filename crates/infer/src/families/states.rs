@@ -3,7 +3,7 @@
 use proviso_smt::Term;
 
 use super::{Clues, is_range_check};
-use crate::model::{Atom, FieldId, MethodId, Sort, Store};
+use crate::model::{Atom, FieldId, MethodId, Sort, Store, is_linear};
 use crate::names;
 use crate::property::{Clause, Form, Property};
 
@@ -16,8 +16,7 @@ pub fn propose(clues: &Clues) -> Vec<Property> {
         .chain(
             clues
                 .callable()
-                .flat_map(|method| [spent(clues, method), Some(needs(clues, method))])
-                .flatten(),
+                .flat_map(|method| spent(clues, method).into_iter().chain(needs(clues, method))),
         )
         .collect()
 }
@@ -64,7 +63,7 @@ fn moves(clues: &Clues, field: FieldId) -> Option<Property> {
     ))
 }
 
-fn needs(clues: &Clues, method: MethodId) -> Property {
+fn needs(clues: &Clues, method: MethodId) -> [Property; 2] {
     let it = &clues.model[method];
     let guards = it
         .behaviour
@@ -72,18 +71,25 @@ fn needs(clues: &Clues, method: MethodId) -> Property {
         .iter()
         .copied()
         .filter(|&guard| !is_range_check(guard) && clues.is_readable(guard));
-    let meaning = format!(
-        "`{}` succeeds only if its checks on the caller, the inputs and the state pass.",
-        it.name
-    );
-    Property::new(
-        names::joined([&it.name, "needs"]),
-        meaning,
-        Form::call(method),
-        guards,
-    )
-    .supporting()
-    .divisible()
+    let (linear, products) = guards.partition(|&guard| is_linear(guard));
+    let rule = |suffix: &str, checks: &str, guards: Vec<Term>| {
+        let meaning = format!(
+            "`{}` succeeds only if its checks on {checks} pass.",
+            it.name
+        );
+        Property::new(
+            names::joined([&it.name, suffix]),
+            meaning,
+            Form::call(method),
+            guards,
+        )
+        .supporting()
+        .divisible()
+    };
+    [
+        rule("needs", "the caller, the inputs and the state", linear),
+        rule("needsAmounts", "computed amounts", products),
+    ]
 }
 
 /// A method that never succeeded, and checks a state that never changed, such as an initialiser.
@@ -92,6 +98,7 @@ fn spent(clues: &Clues, method: MethodId) -> Option<Property> {
     let is_fixed = |&guard: &Term| {
         let fields = model.footprint([guard]).fields;
         model.is_expressible(guard)
+            && !fields.is_empty()
             && !model.mentions(guard, Atom::is_input)
             && !fields.iter().any(|&field| clues.has_changed(field))
     };

@@ -33,22 +33,31 @@ fn bounds(model: &Model, behaviour: &Behaviour, store: &Store) -> Vec<Term> {
         .filter(|other| model.atom(other.new).is_some())
         .filter_map(|other| solved_input(model, other));
     let inputs: FxHashMap<Term, Term> = copies.chain([own]).collect();
-    let (old, new) = (
-        model.cell(store.field, &store.keys),
-        model.cell_after(store.field, &store.keys),
-    );
+    let new = model.cell_after(store.field, &store.keys);
     let guards = behaviour
         .guards
         .iter()
-        .filter(|&&guard| !is_range_check(guard))
+        .filter(|&&guard| !is_range_check(guard) && model.has_loose_input(guard))
         .map(|guard| guard.substitute(&inputs));
+    let keys = store
+        .keys
+        .iter()
+        .copied()
+        .zip(model.any_keys(store.field))
+        .filter(|(key, _)| !key.is_int_constant())
+        .collect();
     let is_about_the_new_value = |guard: &Term| {
         let parts = Term::cone([*guard]);
-        parts.contains(&new) && !parts.contains(&old)
+        let readings = parts.iter().filter(|&&part| {
+            model
+                .as_cell(part)
+                .is_some_and(|(field, _)| field == store.field)
+        });
+        parts.contains(&new) && readings.count() == 1
     };
     let general = guards
         .filter(is_about_the_new_value)
-        .filter_map(|guard| model.generalised(model.at(0, guard)));
+        .filter_map(|guard| model.generalised(model.at(0, guard).substitute(&keys)));
     general
         .filter(|&guard| written_size(guard) <= MAX_SIZE)
         .collect()

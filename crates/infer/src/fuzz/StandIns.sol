@@ -39,6 +39,8 @@ contract StandIn {
         answers[selector] = word ^ 1;
     }
 
+    receive() external payable {}
+
     fallback() external payable {
         uint256 word = answers[msg.sig] ^ 1;
         assembly {
@@ -58,13 +60,21 @@ contract Reentrant {
         value = nextValue;
     }
 
-    fallback() external payable {
+    function callBack() private {
         if (gasleft() > 50000 && data.length > 0) {
             bytes memory once = data;
             delete data;
             (bool succeeded,) = msg.sender.call{value: value}(once);
             succeeded;
         }
+    }
+
+    receive() external payable {
+        callBack();
+    }
+
+    fallback() external payable {
+        callBack();
         // The receiver hooks of the token standards all answer with their own selector.
         bytes4 selector = msg.sig;
         assembly {

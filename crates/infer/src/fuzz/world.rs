@@ -104,3 +104,34 @@ pub fn genesis(machine: &mut Machine) -> Chain {
     }
     chain
 }
+
+#[cfg(test)]
+mod tests {
+    use proviso_project::{Settings, Version, compile_source};
+
+    use super::*;
+
+    /// After a change to the source, paste the code that this prints into the `.hex` files.
+    #[test]
+    fn the_embedded_code_is_that_of_the_source() {
+        let (solc, evm_version) = (Some(Version::new(0, 8, 30)), Some("cancun".into()));
+        let build = compile_source(
+            SOURCE,
+            &Settings {
+                solc,
+                optimizer: Some(200),
+                via_ir: false,
+                evm_version,
+            },
+        )
+        .unwrap();
+        for (name, embedded) in [("StandIn", STAND_IN_CODE), ("Reentrant", REENTRANT_CODE)] {
+            // The compiler's metadata follows the code.
+            let compiled = hex::encode(&build.contract(name).unwrap().runtime.bytes);
+            assert!(
+                compiled.starts_with(embedded.trim()),
+                "{name} is now {compiled}"
+            );
+        }
+    }
+}

@@ -39,7 +39,7 @@ impl Induction<'_> {
         }
         loop {
             searches.retain(|search| !search.ranges.is_empty());
-            if searches.is_empty() || self.deadline.expired() {
+            if searches.is_empty() || self.screen.deadline.expired() {
                 return Ok(());
             }
             let without = |search: &Search| {

@@ -3,6 +3,7 @@
 //! Each case is tried alone before it is tried with the other invariants, and a proof that needed
 //! them keeps only those that it cannot do without.
 
+mod goal;
 mod minimise;
 mod screen;
 mod supports;
@@ -12,7 +13,6 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use proviso_verdict::Importance;
-use proviso_work::Deadline;
 
 pub use screen::{Answer, Case, Screen};
 
@@ -20,6 +20,7 @@ use crate::Error;
 use crate::model::MethodId;
 use crate::property::{Form, Property};
 use crate::spec::{Reentry, Support};
+use goal::{Effort, Goal};
 use screen::Attempt;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -42,32 +43,12 @@ pub struct Candidate {
     goals: BTreeMap<Case, Goal>,
 }
 
-#[derive(Clone, Default)]
-struct Goal {
-    effort: Effort,
-    /// The least effort that ran out of time.
-    timed_out: Option<Effort>,
-    is_settled: bool,
-    supports: Vec<Support>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd)]
-enum Effort {
-    #[default]
-    Alone,
-    WithLinear,
-    WithAll,
-    /// What ran out of time, for longer.
-    Patient,
-}
-
 pub struct Induction<'a> {
     pub screen: &'a Screen<'a>,
     pub reentry: Reentry,
     pub candidates: Vec<Candidate>,
     /// For the hardest query. Most get a small part of it.
     pub timeout: Duration,
-    pub deadline: Deadline,
 }
 
 impl Candidate {
@@ -98,9 +79,10 @@ impl Candidate {
 
 impl Induction<'_> {
     pub fn settle(&mut self) -> Result<(), Error> {
-        // Rules wait for the invariants, since nothing leans on a rule.
-        for invariants in [true, false] {
-            while self.round(invariants)? {}
+        // Rules wait for the invariants, and lesser rules for those that matter, in case time runs out.
+        while self.round(Property::is_invariant)? {}
+        for importance in [Importance::Key, Importance::Normal, Importance::Supporting] {
+            while self.round(|property| property.importance <= importance)? {}
         }
         Ok(())
     }
@@ -204,42 +186,71 @@ impl Induction<'_> {
         attempt
     }
 
-    /// Tries every open goal once. Returns whether there were any.
-    fn round(&mut self, invariants: bool) -> Result<bool, Error> {
+    /// Tries the open goals of some properties once. Returns whether there were any.
+    fn round(&mut self, is_due: impl Fn(&Property) -> bool) -> Result<bool, Error> {
         self.wake_fallbacks();
-        let (mut open, mut attempts) = (Vec::new(), Vec::new());
-        for (index, candidate) in self.candidates.iter().enumerate() {
-            let is_due = candidate.is_in_suite() && candidate.property.is_invariant() == invariants;
-            for (&case, goal) in candidate
-                .goals
-                .iter()
-                .filter(|(_, goal)| is_due && !goal.is_settled)
-            {
-                open.push(index);
-                attempts.push(match (goal.effort, goal.timed_out) {
-                    (Effort::Patient, Some(effort)) => Attempt {
-                        timeout: self.timeout,
-                        ..self.attempt(&candidate.property, case, effort)
-                    },
-                    (effort, _) => self.attempt(&candidate.property, case, effort),
-                });
-            }
+        let mut open: Vec<(usize, Case, &Goal)> = Vec::new();
+        for (index, it) in self
+            .candidates
+            .iter()
+            .enumerate()
+            .filter(|(_, it)| it.is_in_suite() && is_due(&it.property))
+        {
+            open.extend(
+                it.goals
+                    .iter()
+                    .filter(|(_, goal)| !goal.is_settled)
+                    .map(|(case, goal)| (index, *case, goal)),
+            );
         }
-        let answers = if self.deadline.expired() {
-            vec![Answer::TimedOut; open.len()]
+        // A long attempt is wasted if a short one then fells its property, so those come last and singly.
+        if open.iter().any(|(.., goal)| !goal.is_patient) {
+            open.retain(|(.., goal)| !goal.is_patient);
         } else {
-            self.screen.ask(&attempts, self.reentry)?
+            let mut taken: BTreeMap<usize, usize> = BTreeMap::new();
+            open.retain(|(index, ..)| {
+                *taken
+                    .entry(*index)
+                    .and_modify(|count| *count += 1)
+                    .or_insert(1)
+                    <= self.screen.jobs()
+            });
+        }
+        let attempt = |&(index, case, goal): &(usize, Case, &Goal)| {
+            let attempt = self.attempt(&self.candidates[index].property, case, goal.effort);
+            (
+                index,
+                Attempt {
+                    timeout: if goal.is_patient {
+                        self.timeout
+                    } else {
+                        attempt.timeout
+                    },
+                    ..attempt
+                },
+            )
         };
+        let (open, attempts): (Vec<usize>, Vec<Attempt>) = open.iter().map(attempt).unzip();
+        let answers = self.screen.ask(&attempts, self.reentry)?;
         let mut failed: BTreeMap<usize, Vec<(Case, Answer)>> = BTreeMap::new();
         for ((&index, attempt), answer) in open.iter().zip(attempts).zip(answers) {
-            let (candidate, case) = (&mut self.candidates[index], attempt.case);
-            let is_patient = candidate.property.importance == Importance::Key
-                && candidate.standing == Standing::Holding;
-            let Some(goal) = candidate.goals.get_mut(&case) else {
+            let candidate = &mut self.candidates[index];
+            let importance = if candidate.standing == Standing::Broken {
+                Importance::Supporting
+            } else {
+                candidate.property.importance
+            };
+            let Some(goal) = candidate.goals.get_mut(&attempt.case) else {
                 continue;
             };
-            if let Some(answer) = goal.advance(attempt, answer, is_patient) {
-                failed.entry(index).or_default().push((case, answer));
+            if answer == Answer::Holds {
+                (goal.is_settled, goal.supports) = (true, attempt.supports);
+            } else if !goal.escalate(answer, importance) {
+                goal.is_settled = true;
+                failed
+                    .entry(index)
+                    .or_default()
+                    .push((attempt.case, answer));
             }
         }
         self.give_up(failed)?;
@@ -250,7 +261,9 @@ impl Induction<'_> {
     fn give_up(&mut self, mut failed: BTreeMap<usize, Vec<(Case, Answer)>>) -> Result<(), Error> {
         failed.retain(|&index, _| self.candidates[index].standing == Standing::Holding);
         let (mut pieces, mut attempts) = (Vec::new(), Vec::new());
-        for (&index, cases) in failed.iter().filter(|_| !self.deadline.expired()) {
+        let is_false =
+            |cases: &[(Case, Answer)]| cases.iter().all(|(_, answer)| *answer == Answer::Fails);
+        for (&index, cases) in failed.iter().filter(|(_, cases)| is_false(cases)) {
             let whole = &self.candidates[index].property;
             for (number, clause) in whole
                 .clauses
@@ -314,33 +327,5 @@ impl Induction<'_> {
             }
         }
         Ok(())
-    }
-}
-
-impl Goal {
-    /// Takes in an answer. Returns why the goal failed, once there is nothing more to try.
-    fn advance(&mut self, attempt: Attempt, answer: Answer, is_patient: bool) -> Option<Answer> {
-        if answer == Answer::Holds {
-            (self.is_settled, self.supports) = (true, attempt.supports);
-            return None;
-        }
-        if answer == Answer::TimedOut {
-            self.timed_out = self.timed_out.or(Some(self.effort));
-        } else if self.effort < Effort::Patient {
-            // It fails with these invariants, so it fails with fewer as well.
-            self.timed_out = None;
-        }
-        self.effort = match self.effort {
-            Effort::Alone => Effort::WithLinear,
-            Effort::WithLinear if attempt.property.importance != Importance::Supporting => {
-                Effort::WithAll
-            }
-            Effort::WithAll if is_patient && self.timed_out.is_some() => Effort::Patient,
-            _ => {
-                self.is_settled = true;
-                return Some(answer);
-            }
-        };
-        None
     }
 }

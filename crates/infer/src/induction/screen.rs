@@ -4,8 +4,10 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::time::Duration;
 
+use proviso_cvl::Conf;
 use proviso_smt::Term;
 use proviso_verdict::{CONSTRUCTOR, Outcome, Reason};
+use proviso_work::Deadline;
 use rustc_hash::FxHashMap;
 
 use crate::model::{CalloutKind, MethodId, Model};
@@ -47,15 +49,17 @@ type Question = (
     Case,
     Vec<(Vec<Clause>, Vec<Term>)>,
     Option<Reentry>,
-    Duration,
 );
 
 pub struct Screen<'a> {
     pub model: &'a Model<'a>,
     prover: &'a Prover,
+    /// After it, every new question runs out of time.
+    pub deadline: Deadline,
     /// Whether loops are assumed to end within the bound. It is switched on only when they must be.
-    pub bounds_loops: Cell<bool>,
-    answers: RefCell<FxHashMap<Question, Answer>>,
+    bounds_loops: Cell<bool>,
+    /// Each with the time that it was given.
+    answers: RefCell<FxHashMap<Question, (Answer, Duration)>>,
 }
 
 impl Attempt {
@@ -86,7 +90,7 @@ pub fn hypothesis(model: &Model, invariant: &Rc<Property>) -> Support {
 }
 
 impl<'a> Screen<'a> {
-    pub fn new(model: &'a Model<'a>, prover: &'a Prover) -> Self {
+    pub fn new(model: &'a Model<'a>, prover: &'a Prover, deadline: Deadline) -> Self {
         let bounds_loops = Cell::new(
             model
                 .mutators()
@@ -95,9 +99,18 @@ impl<'a> Screen<'a> {
         Self {
             model,
             prover,
+            deadline,
             bounds_loops,
             answers: RefCell::default(),
         }
+    }
+
+    pub fn conf(&self) -> Conf {
+        self.prover.conf(self.bounds_loops.get())
+    }
+
+    pub fn jobs(&self) -> usize {
+        self.prover.jobs()
     }
 
     fn question(&self, attempt: &Attempt, reentry: Reentry) -> Question {
@@ -116,20 +129,31 @@ impl<'a> Screen<'a> {
             attempt.case,
             supports.collect(),
             calls_out.then_some(reentry),
-            attempt.timeout,
         )
     }
 
     pub fn ask(&self, attempts: &[Attempt], reentry: Reentry) -> Result<Vec<Answer>, Error> {
-        let is_new = |attempt: &&Attempt| {
-            !self
+        let known = |attempt: &Attempt| {
+            let (answer, timeout) = *self
                 .answers
                 .borrow()
-                .contains_key(&self.question(attempt, reentry))
+                .get(&self.question(attempt, reentry))?;
+            (answer != Answer::TimedOut || timeout >= attempt.timeout).then_some(answer)
         };
+        let is_new = |attempt: &&Attempt| known(attempt).is_none();
         let mut new: Vec<&Attempt> = attempts.iter().filter(is_new).collect();
         new.sort_by_key(|attempt| attempt.timeout);
-        for batch in new.chunk_by(|a, b| a.timeout == b.timeout) {
+        while let Some(timeout) = new
+            .first()
+            .map(|attempt| attempt.timeout)
+            .filter(|_| !self.deadline.expired())
+        {
+            // No more than could all run out of time before the deadline.
+            let turns = self.deadline.remaining().as_secs_f64() / timeout.as_secs_f64();
+            let size = new
+                .partition_point(|attempt| attempt.timeout == timeout)
+                .min((turns as usize).max(1).saturating_mul(self.jobs()));
+            let batch = &new.drain(..size).collect::<Vec<_>>();
             let mut outcomes = self.prove(batch, reentry)?;
             if outcomes
                 .iter()
@@ -149,12 +173,12 @@ impl<'a> Screen<'a> {
                 };
                 self.answers
                     .borrow_mut()
-                    .insert(self.question(attempt, reentry), answer);
+                    .insert(self.question(attempt, reentry), (answer, timeout));
             }
         }
         Ok(attempts
             .iter()
-            .map(|attempt| self.answers.borrow()[&self.question(attempt, reentry)])
+            .map(|attempt| known(attempt).unwrap_or(Answer::TimedOut))
             .collect())
     }
 
@@ -217,7 +241,11 @@ impl<'a> Screen<'a> {
             }
         }
         let spec = Spec::new(model, &entries, reentry, &[]).to_string();
-        self.prover
-            .screen(self.bounds_loops.get(), &spec, &units, attempts[0].timeout)
+        self.prover.screen(
+            self.bounds_loops.get(),
+            &spec,
+            &units,
+            attempts[0].timeout.min(self.deadline.remaining()),
+        )
     }
 }

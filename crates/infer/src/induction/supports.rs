@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use proviso_smt::{Node, Term};
+use proviso_smt::Term;
 
 use crate::model::{Atom, FieldId, KeyClass, MethodId, Model};
 use crate::property::{Form, Property};
@@ -44,16 +44,17 @@ fn keys(model: &Model, cells: &[(FieldId, Vec<Option<Term>>)]) -> Vec<(KeyClass,
     found
 }
 
+/// Whether a key can be passed for a parameter as it is.
+fn is_plainly_of_sort(model: &Model, key: Term, parameter: Term) -> bool {
+    let sort = |term| model.head(term).map(|(symbol, _)| symbol.sort.clone());
+    key.node().children().is_empty() && sort(key) == sort(parameter)
+}
+
 pub fn is_linear(model: &Model, property: &Property) -> bool {
-    let parts = Term::cone(
-        property
-            .terms()
-            .into_iter()
-            .map(|term| model.unfolded(term)),
-    );
-    !parts
-        .iter()
-        .any(|part| matches!(*part.node(), Node::Mul(..) | Node::Div(..)))
+    property
+        .terms()
+        .into_iter()
+        .all(|term| crate::model::is_linear(model.unfolded(term)))
 }
 
 /// Each invariant that touches the same storage as the property or the method, under the keys that they use.
@@ -131,7 +132,8 @@ pub fn relevant(
             support
                 .arguments
                 .iter()
-                .all(|&key| model.atom(key).is_some())
+                .zip(&parameters)
+                .all(|(&key, &parameter)| is_plainly_of_sort(model, key, parameter))
                 || Spec::can_state(model, property, vec![support.clone()])
         }));
     }

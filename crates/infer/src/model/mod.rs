@@ -249,6 +249,12 @@ impl<'a> Model<'a> {
     }
 }
 
+pub fn is_linear(term: Term) -> bool {
+    !Term::cone([term])
+        .iter()
+        .any(|part| matches!(*part.node(), Node::Mul(..) | Node::Div(..)))
+}
+
 /// How many parts a term has when written out, with nothing shared.
 pub fn written_size(term: Term) -> usize {
     let mut sizes: FxHashMap<Term, usize> = FxHashMap::default();

@@ -130,15 +130,10 @@ impl Writer<'_> {
             Node::And(parts) if holds => self.joined(parts.iter().copied(), "&&"),
             Node::And(parts) => self.joined(parts.iter().map(|&part| !part), "||"),
             Node::Le(left, bound) => {
-                let strict = *bound == BigInt::from(-1);
-                let (left, right) = self.sides(
-                    *left,
-                    &if strict {
-                        BigInt::zero()
-                    } else {
-                        bound.clone()
-                    },
-                )?;
+                // `x < 1000` reads better than `x <= 999`.
+                let above: BigInt = bound + 1;
+                let strict = (&above % 10u8).is_zero();
+                let (left, right) = self.sides(*left, if strict { &above } else { bound })?;
                 let operator = [[">", ">="], ["<=", "<"]][usize::from(holds)][usize::from(strict)];
                 Some(Text(
                     format!("{left} {operator} {right}"),

@@ -23,6 +23,7 @@ const NOT_ITSELF: &str = "the caller is not the contract itself";
 const TIME_IS_BOUNDED: &str = "time stays below 2^40";
 const SAME_BLOCK: &str = "views run in the block of the call";
 const LATER_BLOCK: &str = "time goes forward";
+const TOKENS_STAY: &str = "unknown callees do not move the contract's tokens";
 const TOKEN_MODEL: &str = include_str!("tokens.spec");
 const TOKEN_SUMMARIES: [&str; 3] = [
     "function _.balanceOf(address holder) external => tokenBalanceOf(calledContract, holder) expect uint256;",
@@ -31,6 +32,7 @@ const TOKEN_SUMMARIES: [&str; 3] = [
     "function _.transferFrom(address from, address to, uint256 amount) external =>\n        \
      moveTokens(calledContract, from, to, amount) expect bool;",
 ];
+const REENTRY_SUMMARY: &str = "unresolved external in _._ => DISPATCH [] default HAVOC_ALL;";
 const OWN_NAMES: [&str; 13] = [
     "addTokens",
     "each",
@@ -154,6 +156,10 @@ impl<'a> Spec<'a> {
         .is_some()
     }
 
+    fn excludes_reentry(&self) -> bool {
+        self.reentry == Reentry::Excluded && self.model.calls(CalloutKind::Unknown)
+    }
+
     fn faces_reentry(&self) -> bool {
         self.reentry == Reentry::Possible && self.model.calls(CalloutKind::Unknown)
     }
@@ -188,11 +194,12 @@ impl<'a> Spec<'a> {
                 .into_iter()
                 .filter(|_| uses_tokens),
         );
+        methods.extend(self.faces_reentry().then(|| REENTRY_SUMMARY.into()));
         if !methods.is_empty() {
             writeln!(out, "methods {{\n    {}\n}}\n", methods.join("\n    "))?;
         }
         // Certora's default for an unknown call keeps this contract's storage but forgets ordinary ghosts.
-        let modifier = if self.reentry == Reentry::Excluded {
+        let modifier = if self.excludes_reentry() {
             "persistent "
         } else {
             ""
@@ -269,8 +276,8 @@ impl<'a> Spec<'a> {
         if model.calls(CalloutKind::Token) {
             assumptions.push("tokens are plain: no fee, rebase or callback".into());
         }
-        if self.reentry == Reentry::Excluded && !property.footprint(model).tokens.is_empty() {
-            assumptions.push("unknown calls do not move the contract's tokens".into());
+        if self.excludes_reentry() && !property.footprint(model).tokens.is_empty() {
+            assumptions.push(TOKENS_STAY.into());
         }
         for counter in ghosts::unchecked_counters(model) {
             assumptions.push(format!(
@@ -305,7 +312,12 @@ impl std::fmt::Display for Spec<'_> {
 
 /// Whether an assumption that the prover lists is only how a spec says something, or is worded better here.
 pub fn is_scaffolding(assumption: &str) -> bool {
-    [SAME_BLOCK, LATER_BLOCK].contains(&assumption) || assumption.starts_with("the summary `_.")
+    [SAME_BLOCK, LATER_BLOCK].contains(&assumption) || assumption.starts_with("the summary `")
+}
+
+/// Whether an assumption is one that an invariant's proof under re-entry does without.
+pub fn rules_out_reentry(assumption: &str) -> bool {
+    assumption == TOKENS_STAY || assumption.starts_with("unknown callees do not re-enter")
 }
 
 /// The names that a rule, a ghost or a variable cannot have.

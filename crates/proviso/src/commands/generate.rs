@@ -35,7 +35,7 @@ pub struct Args {
     /// Seconds for the hardest single proof of a guess [default: 20]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     timeout: Option<Duration>,
-    /// Seconds after which inference gives up on what it has not proved
+    /// Seconds for inferring and proving; what matters most is tried first
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     time_budget: Option<Duration>,
     /// Proofs to run at once [default: one for each core]
@@ -75,11 +75,8 @@ impl Args {
             jobs: self.jobs.map(usize::from),
             no_cache: self.no_cache,
         })?;
-        for (_, inferred) in generated.suites.iter().filter(|_| console.options.verbose) {
-            let dropped = inferred.discarded.iter().map(|meaning| {
-                format!("Dropped guess about {}: {meaning}", inferred.conf.contract)
-            });
-            generated.report.notes.extend(dropped);
+        if console.options.verbose {
+            generated.report.notes.append(&mut generated.discarded);
         }
         Ok(generated)
     }

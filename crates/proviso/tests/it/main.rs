@@ -9,6 +9,7 @@ mod layers;
 mod prove;
 mod python;
 mod report;
+mod run;
 mod sample;
 mod support;
 mod verus_install;
