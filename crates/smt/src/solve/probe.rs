@@ -8,18 +8,15 @@ use super::quantifiers::open_terms;
 use crate::{Node, Term};
 
 impl Attempt<'_> {
-    /// Literals that follow from the assertions; `None` if those contradict each other.
-    pub(super) fn settled_literals(
-        &mut self,
-        assertions: &[Term],
-    ) -> Result<Option<Vec<Term>>, GaveUp> {
+    /// Literals that follow from the assertions.
+    pub(super) fn settled_literals(&mut self, assertions: &[Term]) -> Result<Vec<Term>, GaveUp> {
         assertions
             .iter()
             .for_each(|&assertion| self.encoder.assert(assertion));
         let mut valuation = match self.relax(&[], self.budget)? {
             Relaxed::Sat(valuation) => valuation,
-            Relaxed::Unsat => return Ok(None),
-            Relaxed::Unknown => return Ok(Some(Vec::new())),
+            Relaxed::Unsat => return Ok(vec![Term::bool(false)]),
+            Relaxed::Unknown => return Ok(Vec::new()),
         };
         let mut literals: Vec<_> = candidates(assertions)
             .into_iter()
@@ -43,7 +40,7 @@ impl Attempt<'_> {
                 }
             }
         }
-        Ok(Some(literals))
+        Ok(literals)
     }
 }
 

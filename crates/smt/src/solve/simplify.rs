@@ -21,12 +21,22 @@ pub(super) struct Query {
 }
 
 impl Query {
-    /// Of a long conjunction of goals, most parts say how the run got there. The newest is the claim.
+    /// Most parts of a long goal say how the run got there. The claim has the newest comparison.
     pub(super) fn new(mut hypotheses: Vec<Term>, goals: &[Term]) -> Self {
         hypotheses.extend(goals);
         let mut claim = goals.last().copied();
+        let mut newest = FxHashMap::<Term, Option<Term>>::default();
+        for term in Term::cone(claim).into_iter().filter(|term| term.is_bool()) {
+            let below = term
+                .node()
+                .children()
+                .iter()
+                .filter_map(|child| *newest.get(child)?)
+                .max();
+            newest.insert(term, below.or(Some(term)));
+        }
         while let Some(Node::And(parts)) = claim.map(Term::node).as_deref() {
-            claim = parts.last().copied();
+            claim = parts.iter().copied().max_by_key(|part| newest[part]);
         }
         Self {
             hypotheses,

@@ -16,7 +16,7 @@ const CANDIDATES: usize = 8;
 /// A lighter query is quicker to solve than to split.
 const LEAST_WEIGHT: usize = 14;
 /// A split pays at once if neither case keeps more than this percentage of the weight.
-const KEPT_PERCENT: usize = 85;
+const KEPT_PERCENT: usize = 90;
 
 pub(super) struct Split {
     pub(super) cases: [Query; 2],

@@ -21,7 +21,9 @@ const SLOWEST_WORK_PER_SECOND: u64 = 100_000;
 /// A query is given up after Z3 has failed this often.
 const CRASHES: u32 = 2;
 /// How many nested case splits may be made before any attempt.
-const EAGER_SPLITS: u32 = 4;
+const EAGER_SPLITS: u32 = 8;
+/// A query of this weight is probed before anything else is tried.
+const HEAVY: usize = 40;
 /// A query is given up if every attempt at this level runs out of lemmas.
 const STUCK_LEVEL: u32 = 2;
 
@@ -31,8 +33,8 @@ pub(super) struct Search {
     pub(super) deadline: Deadline,
     /// By their sorted assertions.
     parts: FxHashMap<Vec<Term>, Progress>,
-    /// Parts with the literals added that probing found to follow from them.
-    narrowed: FxHashMap<Query, Query>,
+    /// Parts with the literals added that probing found to follow from them, if that helped.
+    narrowed: FxHashMap<Query, Option<Query>>,
     hard: Option<Term>,
     crashes: u32,
 }
@@ -118,8 +120,11 @@ impl Search {
     }
 
     fn advance(&mut self, part: &Query, level: u32, splits: u32) -> Result<Progress, GaveUp> {
-        if let Some(narrowed) = self.narrowed.get(part).cloned() {
-            return self.query(&narrowed, level, splits);
+        if splits == EAGER_SPLITS && split::weight(part) >= HEAVY {
+            self.probe(part)?;
+        }
+        if let Some(Some(narrowed)) = self.narrowed.get(part).cloned() {
+            return self.query(&narrowed, level, splits.saturating_sub(1));
         }
         let split = split::best(part);
         if let Some(split) = split
@@ -129,31 +134,22 @@ impl Search {
             return self.cases(&split.cases, level, splits - 1);
         }
         let progress = self.attempts(part, level)?;
-        if let Progress::Open { .. } = progress
-            && split.is_some()
-            && level == 0
-        {
-            let Some(settled) = self.probe(part)? else {
-                return Ok(Progress::Unsat);
-            };
-            let mut narrowed = part.clone();
-            narrowed.hypotheses.extend(settled);
-            if narrowed
-                .simplified()
-                .is_none_or(|simpler| split::weight(&simpler) < split::weight(part))
+        let (Progress::Open { .. }, Some(split)) = (&progress, split) else {
+            return Ok(progress);
+        };
+        if self.probe(part)? {
+            return self.advance(part, level, splits);
+        }
+        Ok(
+            match level
+                .checked_sub(1)
+                .map(|below| self.cases(&split.cases, below, splits))
+                .transpose()?
             {
-                self.narrowed.insert(part.clone(), narrowed.clone());
-                return self.query(&narrowed, level, splits);
-            }
-        }
-        if let (Progress::Open { .. }, Some(below)) = (&progress, level.checked_sub(1))
-            && let Some(split) = split
-            && let decided @ (Progress::Unsat | Progress::Sat(_)) =
-                self.cases(&split.cases, below, splits)?
-        {
-            return Ok(decided);
-        }
-        Ok(progress)
+                Some(decided @ (Progress::Unsat | Progress::Sat(_))) => decided,
+                _ => progress,
+            },
+        )
     }
 
     fn cases(&mut self, cases: &[Query], level: u32, splits: u32) -> Result<Progress, GaveUp> {
@@ -181,23 +177,42 @@ impl Search {
         Ok(progress)
     }
 
-    /// Literals that follow from the part; `None` if it is unsatisfiable.
-    fn probe(&mut self, part: &Query) -> Result<Option<Vec<Term>>, GaveUp> {
+    /// Returns whether this found a lighter form of the part. Each part is probed once.
+    fn probe(&mut self, part: &Query) -> Result<bool, GaveUp> {
+        if self.narrowed.contains_key(part) {
+            return Ok(false);
+        }
         let plan = Plan {
             seed: self.solver.seed,
             budget: FIRST_BUDGET,
             pristine: true,
         };
-        let mut attempt = Attempt::new(
+        let settled = Attempt::new(
             &self.solver,
             &Query::default(),
             Style::Linear,
             plan,
-            self.deadline,
-        )?;
-        let settled = attempt.settled_literals(&part.assertions())?;
-        trace(1, || format!("probing settled {settled:.1?}"));
-        Ok(settled)
+            self.backstop(plan),
+        )
+        .and_then(|mut attempt| attempt.settled_literals(&part.assertions()));
+        self.deadline.check()?;
+        let mut narrowed = part.clone();
+        narrowed.hypotheses.extend(settled.unwrap_or_default());
+        let (before, after) = (
+            split::weight(part),
+            narrowed.simplified().as_ref().map_or(0, split::weight),
+        );
+        trace(1, || {
+            format!("probing took the weight from {before} to {after}")
+        });
+        self.narrowed
+            .insert(part.clone(), (after < before).then_some(narrowed));
+        Ok(after < before)
+    }
+
+    fn backstop(&self, plan: Plan) -> Deadline {
+        self.deadline
+            .within(Duration::from_secs(plan.budget / SLOWEST_WORK_PER_SECOND))
     }
 
     fn attempts(&mut self, part: &Query, level: u32) -> Result<Progress, GaveUp> {
@@ -263,9 +278,7 @@ impl Search {
     }
 
     fn attempt(&mut self, part: &Query, method: Method, plan: Plan) -> Result<Outcome, GaveUp> {
-        let backstop = self
-            .deadline
-            .within(Duration::from_secs(plan.budget / SLOWEST_WORK_PER_SECOND));
+        let backstop = self.backstop(plan);
         let Method::Integers(style) = method else {
             return vectors::decide(&self.solver, &part.assertions(), plan, backstop);
         };

@@ -94,7 +94,7 @@ pub(super) fn eliminated(material: &Material, monomials: &mut Monomials) -> Pair
                 else {
                     continue;
                 };
-                for &other in &others {
+                for other in others.iter().copied().chain([&(factor - divisor)]) {
                     let Some(sign) = other
                         .coefficient(*lead)
                         .filter(|c| c.magnitude() == size.magnitude())

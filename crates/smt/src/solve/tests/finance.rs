@@ -2,7 +2,7 @@
 
 use super::{deadline, int, solver, unsigned};
 use crate::solve::Answer;
-use crate::{BigInt, Interval, Term, scope};
+use crate::{BigInt, Interval, Node, Term, scope};
 
 /// The checks that a run has passed.
 #[derive(Default)]
@@ -177,52 +177,24 @@ impl Ledger {
 
 /// Decides the claim, and that the run is possible. A false one must also fail at everyday sizes.
 fn expect(name: &str, holds: bool, claim: impl FnOnce(&mut Run) -> Term + Send) {
-    if std::env::var("ONLY").is_ok_and(|only| !only.split(",").any(|o| name.contains(o))) {
-        return;
-    }
     scope(|| {
         let mut run = Run::default();
         let claim = claim(&mut run);
         let mut session = solver().session(deadline());
         run.0.iter().for_each(|&check| session.assume(check));
         let inputs = Term::cone([claim]).into_iter().filter(|term| {
-            matches!(&*term.node(), crate::Node::Apply(f, _) if f.range().is_nonnegative() && !f.range().fits(96))
+            matches!(&*term.node(), Node::Apply(f, _) if f.range().is_nonnegative() && !f.range().fits(96))
         });
         let large = Term::all(inputs.map(|input| (ten_to(18) + int(7)).lt(input)));
-        for (what, goals, satisfiable) in [
-            ("claim", vec![!claim], !holds),
-            (
-                "large",
-                vec![large, !claim.equals(Term::bool(!holds))],
-                true,
-            ),
-        ] {
-            let goals = if what == "large" && !holds {
-                vec![large, !claim]
-            } else if what == "large" {
-                vec![large]
-            } else {
-                goals
-            };
-            if std::env::var("HARD").is_ok() && (what == "large" || !holds) {
-                continue;
+        match session.check(&[!claim]) {
+            Answer::Unsat if holds => {
+                assert!(session.check(&[large]).into_model().is_some(), "{name}")
             }
-            session.set_deadline(deadline());
-            let start = std::time::Instant::now();
-            let answer = session.check(&goals);
-            let ok = matches!(
-                (&answer, satisfiable),
-                (Answer::Sat(_), true) | (Answer::Unsat, false)
-            );
-            eprintln!(
-                "{name} {holds} {what}: {:.2?} {}",
-                start.elapsed(),
-                if ok { "" } else { "FAILED" }
-            );
-            assert!(
-                ok || std::env::var("CAP").is_ok(),
-                "{name}, {what}: {answer:?}"
-            );
+            Answer::Sat(_) if !holds => assert!(
+                session.check(&[large, !claim]).into_model().is_some(),
+                "{name}"
+            ),
+            answer => panic!("{name}: {answer:?}"),
         }
     });
 }

@@ -16,9 +16,7 @@ fn solver() -> Solver {
 
 /// Only a failing test gets this far.
 fn deadline() -> Deadline {
-    Deadline::after(Duration::from_secs(
-        std::env::var("CAP").map_or(120, |s| s.parse().unwrap()),
-    ))
+    Deadline::after(Duration::from_secs(120))
 }
 
 fn int(value: impl Into<BigInt>) -> Term {
