@@ -22,18 +22,17 @@ class Watch:
         self.code = own_code(target)
         self.called: str | None = None
 
-    def __enter__(self) -> Watch:
+    def start(self) -> None:
         sys.setprofile(self.see)
-        return self
 
-    def __exit__(self, *_: object) -> None:
+    def stop(self) -> None:
         sys.setprofile(None)
 
     def see(self, frame: FrameType, event: str, _: object) -> None:
         code = frame.f_code
         if event == "call" and (code is self.code if self.code else code.co_filename == Loaded.code.co_filename):
             self.called = code.co_name
-            sys.setprofile(None)
+            self.stop()
 
 
 class Checker(doctest.OutputChecker):
@@ -49,12 +48,16 @@ class Checker(doctest.OutputChecker):
 
 
 class Runner(doctest.DocTestRunner):
-    def __init__(self, send: Send) -> None:
+    def __init__(self, send: Send, watch: Watch) -> None:
         super().__init__(Checker(), verbose=False)
-        self.send = send
+        self.send, self.watch = send, watch
 
     def report_start(self, out: Any, test: Any, example: doctest.Example) -> None:
         self.send({"start": example.source.strip()})
+        # Watching slows Python down, so it waits for an example that names the function, if any does.
+        name = self.watch.code.co_name if self.watch.code else ""
+        if not self.watch.called and (name in example.source or all(name not in e.source for e in test.examples)):
+            self.watch.start()
 
     def report_success(self, out: Any, test: Any, example: doctest.Example, got: str) -> None:
         self.send("passed")
@@ -110,24 +113,27 @@ def run_doctest(send: Send, index: int) -> None:
         example.options[doctest.REPORT_ONLY_FIRST_FAILURE] = False
     display = sys.__displayhook__
     vars(sys)["__displayhook__"] = lambda value: display(settle(value))
-    with Watch(lookup(own_name(test))) as watch:
-        Runner(send).run(test)
+    watch = Watch(lookup(own_name(test)))
+    Runner(send, watch).run(test)
+    watch.stop()
     vars(sys)["__displayhook__"] = display
     send({"finished": {"called": watch.called, "examples": len(test.examples)}})
 
 
 def run_tests(send: Send, entry: str | None, tests: list[tuple[str, str | None]]) -> None:
     namespace = dict(vars(Loaded.module))
-    with Watch(entry and lookup(entry)) as watch:
-        for source, expected in tests:
-            send({"start": source})
-            try:
-                send(run_test(source.strip(), expected, namespace))
-            except BaseException as error:
-                described = describe(error)
-                if isinstance(error, SyntaxError):
-                    described["in_test"] = error.filename == "<test>"
-                send({"raised": {"error": described, "expected": expected or ""}})
+    watch = Watch(entry and lookup(entry))
+    watch.start()
+    for source, expected in tests:
+        send({"start": source})
+        try:
+            send(run_test(source.strip(), expected, namespace))
+        except BaseException as error:
+            described = describe(error)
+            if isinstance(error, SyntaxError):
+                described["in_test"] = error.filename == "<test>"
+            send({"raised": {"error": described, "expected": expected or ""}})
+    watch.stop()
     send({"finished": {"called": watch.called, "examples": len(tests)}})
 
 
