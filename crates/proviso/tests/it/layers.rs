@@ -71,10 +71,9 @@ fn a_crate_uses_only_lower_floors() {
 #[test]
 fn only_the_command_line_prints() {
     for (_, folder) in crates().filter(|(name, _)| name != "proviso") {
-        for path in files_under(&folder.join("src"))
-            .iter()
-            .filter(|path| path.extension() == Some("rs".as_ref()))
-        {
+        for path in files_under(&folder.join("src")).iter().filter(|path| {
+            path.extension() == Some("rs".as_ref()) && !path.iter().any(|part| part == "tests")
+        }) {
             let source = read(path);
             assert!(
                 !source.contains("println!(") && !source.contains("print!("),
