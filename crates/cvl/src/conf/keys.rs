@@ -24,10 +24,12 @@ pub const UNSUPPORTED: &str = "\
     ranger_exclude_method ranger_failure_limit ranger_include_method solc_args storage_extension_harnesses vyper \
     vyper_custom_std_json_in_map vyper_venom vyper_venom_map yul_abi";
 
-/// Flags in `prover_args` that change which executions count, unless set to `false`. All others are tuning.
+pub const ALL_ZEROED: &str = "-allContractsZeroedForInvariantBaseCase";
+
+/// Flags in `prover_args` that change which executions count. All others are tuning.
 pub const UNSUPPORTED_FLAGS: &str = "\
-    -allContractsZeroedForInvariantBaseCase -assumeDeadStorageIsZero -havocAllByDefault \
-    -optimisticExtcodesize -superOptimisticReturnsize";
+    -cvlFunctionRevert=false -assumeDeadStorageIsZero -havocAllByDefault \
+    -optimisticFallback -superOptimisticReturnsize";
 
 pub fn lists(list: &str, key: &str) -> bool {
     list.split_whitespace().any(|known| known == key)

@@ -260,9 +260,12 @@ impl Conf {
             "optimistic_summary_recursion" => self.optimistic_summary_recursion = value.flag()?,
             "auto_dispatcher" => self.auto_dispatcher = value.flag()?,
             "smt_timeout" => self.smt_timeout = Some(value.count()?),
-            "prover_args" => self
-                .unsupported
-                .extend(unsupported_flags(&value.texts()?.join(" "))),
+            "prover_args" => {
+ for flag in flags(&value.texts()?.join(" ")) {
+  self.all_contracts_zeroed |= flag == keys::ALL_ZEROED;
+  self.unsupported.extend(lists(keys::UNSUPPORTED_FLAGS, &flag).then(|| format!("prover_args {flag}")));
+ }
+}
             _ if lists(keys::TUNING, key) => {}
             _ if lists(keys::UNSUPPORTED, key) => {
                 if !value
@@ -297,7 +300,7 @@ fn parse_entries(text: &str) -> Read<Vec<(String, Json)>> {
 
 fn unknown_key(key: &str) -> String {
     let honoured = super::write::keys();
-    let known = [keys::TUNING, keys::UNSUPPORTED, BASE, "prover_args"]
+    let known = [keys::TUNING, keys::UNSUPPORTED, BASE]
         .into_iter()
         .flat_map(str::split_whitespace);
     match closest(key, known.chain(honoured.iter().map(String::as_str))) {
@@ -306,21 +309,11 @@ fn unknown_key(key: &str) -> String {
     }
 }
 
-fn unsupported_flags(args: &str) -> Vec<String> {
-    let words: Vec<&str> = args
-        .split([' ', '='])
-        .filter(|word| !word.is_empty())
-        .collect();
-    let changes_meaning = |&(index, word): &(usize, &&str)| {
-        let off = words.get(index + 1) == Some(&"false");
-        lists(keys::UNSUPPORTED_FLAGS, word) && !off
-    };
-    words
-        .iter()
-        .enumerate()
-        .filter(changes_meaning)
-        .map(|(_, word)| format!("prover_args {word}"))
-        .collect()
+/// Each word, as `-flag=false` if `false` follows it.
+fn flags(args: &str) -> Vec<String> {
+ let words: Vec<&str> = args.split([' ', '=']).filter(|word| !word.is_empty()).collect();
+ let suffix = |index: usize| if words.get(index + 1) == Some(&"false") { "=false" } else { "" };
+ words.iter().enumerate().map(|(index, word)| format!("{word}{}", suffix(index))).collect()
 }
 
 fn pair(text: &str) -> Option<(String, String)> {

@@ -134,7 +134,8 @@ impl Conf {
             ),
             ("auto_dispatcher", json!(self.auto_dispatcher)),
             ("smt_timeout", number(&self.smt_timeout)),
-            ("msg", json!(self.msg)),
+            ("prover_args", self.all_contracts_zeroed.then(|| format!("{} true", super::keys::ALL_ZEROED)).into_iter().collect()),
+("msg", json!(self.msg)),
         ]
     }
 }

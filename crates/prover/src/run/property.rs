@@ -339,7 +339,11 @@ impl Exec<'_, '_> {
         const MAIN: AccountId = AccountId(0);
         self.run.start = None;
         self.initialise_ghosts()?;
-        self.state().world.clear(Scope::Storage(MAIN));
+        let all_zeroed = self.run.suite.scene.conf.all_contracts_zeroed;
+for account in self.engine.account_ids().filter(|account| all_zeroed || *account == MAIN) {
+ self.state().world.clear(Scope::Storage(account));
+}
+self.run.apply_links(self.engine, &mut self.path.state, |link| link.contract != 0, |_, _, _| {});
         self.engine
             .account_ids()
             .for_each(|account| self.state().world.clear(Scope::Transient(account)));
