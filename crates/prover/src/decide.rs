@@ -77,7 +77,9 @@ impl<'a> Decider<'a> {
                 break;
             }
             bound = 3 * bound + 1;
-            let next = deeper.at_bound(bound);
+            let Ok(next) = proviso_work::isolate(|| deeper.at_bound(bound)) else {
+                break;
+            };
             if !matches!(
                 next.outcome.reason(),
                 None | Some(Reason::LoopBound | Reason::Vacuous)

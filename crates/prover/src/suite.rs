@@ -6,10 +6,10 @@ use std::time::{Duration, Instant};
 
 use proviso_cvl::typed::Spec;
 use proviso_cvl::{Conf, Program, Sources, Span};
-use proviso_smt::Solver;
+use proviso_smt::{Solver, TOO_MANY_TERMS};
 use proviso_verdict::{Outcome, PropertyResult, Reason, SourceLine};
 use proviso_work::progress::Stage;
-use proviso_work::{Cache, Deadline, KeyBuilder, default_jobs, run_units};
+use proviso_work::{Cache, Deadline, KeyBuilder, UnitError, default_jobs, run_units};
 
 use crate::decide::Decider;
 use crate::scene::Replaced;
@@ -169,11 +169,16 @@ impl Suite {
                 ..result
             }
         });
-        let finish = |(unit, result): (&Unit, Result<PropertyResult, proviso_work::UnitError>)| {
+        let finish = |(unit, result): (&Unit, Result<PropertyResult, UnitError>)| {
             let result = result.unwrap_or_else(|error| {
                 self.result(
                     unit,
-                    Outcome::abstain(Reason::Unsupported, error.to_string()),
+                    match error {
+                        UnitError::Panicked(message) if message == TOO_MANY_TERMS => {
+                            Outcome::abstain(Reason::Memory, message)
+                        }
+                        other => Outcome::abstain(Reason::Unsupported, other.to_string()),
+                    },
                 )
             });
             PropertyResult {

@@ -318,7 +318,13 @@ impl Suite {
     ) -> Result<[Vec<Arc<Method>>; 2], Error> {
         let mut methods = self.parametric_methods(None);
         // An extension is reached by a delegate call, which nothing keeps from writing.
-methods.retain(|method| !method.is_read_only() || self.scene.extension(method.contract, method.selector).is_some());
+        methods.retain(|method| {
+            !method.is_read_only()
+                || self
+                    .scene
+                    .extension(method.contract, method.selector)
+                    .is_some()
+        });
         let (slot, filter) = invariant
             .filter
             .as_ref()

@@ -88,10 +88,15 @@ impl Checker<'_> {
                 let first = elements
                     .first()
                     .map_or(Ty::Mathint, |first| first.ty.clone());
-                let element = match elements.iter().find(|one| elements.iter().all(|other| other.ty.fits(&one.ty))) {
- Some(widest) => widest.ty.clone(),
- None => elements.iter().try_fold(first, |ty, next| join(&ty, &next.ty, next.span))?,
-};
+                let element = match elements
+                    .iter()
+                    .find(|one| elements.iter().all(|other| other.ty.fits(&one.ty)))
+                {
+                    Some(widest) => widest.ty.clone(),
+                    None => elements
+                        .iter()
+                        .try_fold(first, |ty, next| join(&ty, &next.ty, next.span))?,
+                };
                 let ty = Ty::Array(Arc::new(element), Some(elements.len()));
                 Ok(node(ExprKind::List(elements), ty, span))
             }
@@ -206,11 +211,18 @@ impl Checker<'_> {
         };
         Ok(match (&operand.kind, op) {
             (ExprKind::Int(value), UnaryOp::Negate) => literal(-value, span),
-// A literal has as many bits as the narrowest type that holds it.
-(ExprKind::Int(value), UnaryOp::Complement) if matches!(operand.ty, Ty::Literal(_)) => {
- let bits = if value.is_negative() { (-value - 1u8).bits() + 1 } else { value.bits().max(1) };
- literal(((BigInt::from(1) << bits.next_multiple_of(8)) - 1) & !value, span)
-}
+            // A literal has as many bits as the narrowest type that holds it.
+            (ExprKind::Int(value), UnaryOp::Complement) if matches!(operand.ty, Ty::Literal(_)) => {
+                let bits = if value.is_negative() {
+                    (-value - 1u8).bits() + 1
+                } else {
+                    value.bits().max(1)
+                };
+                literal(
+                    ((BigInt::from(1) << bits.next_multiple_of(8)) - 1) & !value,
+                    span,
+                )
+            }
             _ => node(ExprKind::Unary(op, operand.into()), ty, span),
         })
     }

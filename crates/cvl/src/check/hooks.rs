@@ -99,9 +99,9 @@ impl Checker<'_> {
             }
         };
         let body = match trigger {
- Trigger::Unsupported { .. } => Vec::new(),
- _ => self.block(&hook.body)?,
-};
+            Trigger::Unsupported { .. } => Vec::new(),
+            _ => self.block(&hook.body)?,
+        };
         Ok(Hook {
             trigger,
             frame: take(&mut self.body.frame),
@@ -128,7 +128,7 @@ impl Checker<'_> {
             }
             _ => (0, path),
         };
-        
+
         let found = self.hook_place(contract, transient, path, span)?;
         let raw = path
             .iter()

@@ -54,8 +54,8 @@ pub struct Conf {
     pub summary_recursion_limit: Option<u32>,
     pub optimistic_summary_recursion: bool,
     pub auto_dispatcher: bool,
-/// From `prover_args`: an invariant's base case starts with every contract's storage empty.
-pub all_contracts_zeroed: bool
+    /// From `prover_args`: an invariant's base case starts with every contract's storage empty.
+    pub all_contracts_zeroed: bool,
     /// Seconds.
     pub smt_timeout: Option<u32>,
 

@@ -261,11 +261,14 @@ impl Conf {
             "auto_dispatcher" => self.auto_dispatcher = value.flag()?,
             "smt_timeout" => self.smt_timeout = Some(value.count()?),
             "prover_args" => {
- for flag in flags(&value.texts()?.join(" ")) {
-  self.all_contracts_zeroed |= flag == keys::ALL_ZEROED;
-  self.unsupported.extend(lists(keys::UNSUPPORTED_FLAGS, &flag).then(|| format!("prover_args {flag}")));
- }
-}
+                for flag in flags(&value.texts()?.join(" ")) {
+                    self.all_contracts_zeroed |= flag == keys::ALL_ZEROED;
+                    self.unsupported.extend(
+                        lists(keys::UNSUPPORTED_FLAGS, &flag)
+                            .then(|| format!("prover_args {flag}")),
+                    );
+                }
+            }
             _ if lists(keys::TUNING, key) => {}
             _ if lists(keys::UNSUPPORTED, key) => {
                 if !value
@@ -311,9 +314,22 @@ fn unknown_key(key: &str) -> String {
 
 /// Each word, as `-flag=false` if `false` follows it.
 fn flags(args: &str) -> Vec<String> {
- let words: Vec<&str> = args.split([' ', '=']).filter(|word| !word.is_empty()).collect();
- let suffix = |index: usize| if words.get(index + 1) == Some(&"false") { "=false" } else { "" };
- words.iter().enumerate().map(|(index, word)| format!("{word}{}", suffix(index))).collect()
+    let words: Vec<&str> = args
+        .split([' ', '='])
+        .filter(|word| !word.is_empty())
+        .collect();
+    let suffix = |index: usize| {
+        if words.get(index + 1) == Some(&"false") {
+            "=false"
+        } else {
+            ""
+        }
+    };
+    words
+        .iter()
+        .enumerate()
+        .map(|(index, word)| format!("{word}{}", suffix(index)))
+        .collect()
 }
 
 fn pair(text: &str) -> Option<(String, String)> {

@@ -134,8 +134,14 @@ impl Conf {
             ),
             ("auto_dispatcher", json!(self.auto_dispatcher)),
             ("smt_timeout", number(&self.smt_timeout)),
-            ("prover_args", self.all_contracts_zeroed.then(|| format!("{} true", super::keys::ALL_ZEROED)).into_iter().collect()),
-("msg", json!(self.msg)),
+            (
+                "prover_args",
+                self.all_contracts_zeroed
+                    .then(|| format!("{} true", super::keys::ALL_ZEROED))
+                    .into_iter()
+                    .collect(),
+            ),
+            ("msg", json!(self.msg)),
         ]
     }
 }

@@ -8,14 +8,16 @@ use proviso_evm::{
 use proviso_smt::Term;
 
 use super::{Activity, Run};
-use crate::scene::SUMMARY_ADDRESS;
+use crate::scene::{RESTORE_ADDRESS, SUMMARY_ADDRESS};
 
 /// How many levels past the conf's limit recursion is followed before it becomes a gap.
 const EXTRA_RECURSION: usize = 2;
 const NONE: usize = usize::MAX;
 
 pub(super) fn is_summary_address(target: Term) -> bool {
-    target.as_word() == Some(SUMMARY_ADDRESS.into_word().into())
+    [SUMMARY_ADDRESS, RESTORE_ADDRESS]
+        .map(Term::from)
+        .contains(&target)
 }
 
 impl Host for Run<'_> {
@@ -28,6 +30,10 @@ impl Host for Run<'_> {
 
     fn watches_storage(&self, account: AccountId) -> bool {
         self.has_storage_hooks(account)
+    }
+
+    fn watches_instructions(&self) -> bool {
+        self.has_raw_storage_hooks()
     }
 
     fn load(&mut self, engine: &mut Engine, state: &mut State, access: &Access) {
@@ -76,12 +82,15 @@ impl Run<'_> {
                 is_summary_address(message.target).into(),
             ) == 1
         {
-            return self.summarise_internal(
-                engine,
-                state,
-                message,
-                selector.unwrap_or_default() as usize,
-            );
+            return match message.target == Term::from(SUMMARY_ADDRESS) {
+                true => self.summarise_internal(
+                    engine,
+                    state,
+                    message,
+                    selector.unwrap_or_default() as usize,
+                ),
+                false => self.restore_reply(engine, state, message),
+            };
         }
         if self.watch_call(engine, &mut state, message).is_err() {
             return Outcome::default();
@@ -99,8 +108,10 @@ impl Run<'_> {
             .is_true();
         let is_short = engine.choose(&state, "short calldata", is_short.into()) == 1;
         // As in Certora, a linked contract that lacks the method does not resolve the call. It may be a
-// partial mock, and a revert there would quietly drop every execution that makes the call.
-let resolved = account.filter(|account| (selector.is_some() || is_short) && scene.answers(*account, selector));
+        // partial mock, and a revert there would quietly drop every execution that makes the call.
+        let resolved = account.filter(|account| {
+            (selector.is_some() || is_short) && scene.answers(*account, selector)
+        });
         if let Some(entry) = self.entry_for(engine, account, selector, resolved.is_some()) {
             return self.summarise(engine, state, message, entry, selector);
         }
@@ -261,21 +272,42 @@ let resolved = account.filter(|account| (selector.is_some() || is_short) && scen
         too_deep
     }
 
-    /// The condition under which calldata reaches a contract's `receive` or `fallback`.
-    pub(super) fn matches_no_method(
+    /// The ways in which calldata can reach a method. Each has a condition, and the same data with its
+    /// selector in plain sight, so that the engine does not wander into the other methods.
+    pub(super) fn ways_to(
         &self,
         state: &mut State,
-        contract: usize,
+        method: &Method,
         data: &Data,
-    ) -> Term {
-        let head = data.read(&mut state.facts, Term::from(0), 4);
-        let methods = self.suite.scene.deployed[contract]
+    ) -> Vec<(Term, Data)> {
+        let (head, has_head) = (
+            data.read(&mut state.facts, Term::from(0), 4),
+            Term::from(4).le(data.length()),
+        );
+        let is = |method: &Method| head.equals(Term::int(method.selector));
+        let starting_with = |selector: Term| {
+            let mut visible = Data::default();
+            visible.push(selector, 4);
+            visible.append(&data.slice(Term::from(4), data.length() - Term::from(4)));
+            visible
+        };
+        if !method.is_fallback() {
+            return vec![(
+                has_head.and(is(method)),
+                starting_with(Term::int(method.selector)),
+            )];
+        }
+        let others = self.suite.scene.deployed[method.contract]
             .methods
             .iter()
-            .filter(|method| !method.is_fallback());
-        data.length().lt(Term::from(4)).or(Term::all(
-            methods.map(|method| !head.equals(Term::int(method.selector))),
-        ))
+            .filter(|other| !other.is_fallback());
+        vec![
+            (!has_head, data.clone()),
+            (
+                Term::all(others.map(|other| !is(other)).chain([has_head])),
+                starting_with(head),
+            ),
+        ]
     }
 
     fn optimistic_fallback(

@@ -3,8 +3,7 @@
 use proviso_cvl::Ty;
 use proviso_cvl::typed::{self, Hook, Place, Slot, Trigger};
 use proviso_evm::opcode::{
-    CALL, CALLCODE, CODECOPY, CODESIZE, DELEGATECALL, EXTCODECOPY, MSIZE, OpCode, REVERT,
-    STATICCALL,
+    CALL, CALLCODE, DELEGATECALL, EXTCODECOPY, MSIZE, OpCode, SLOAD, SSTORE, STATICCALL,
 };
 use proviso_evm::{Access, AccountId, Engine, GapKind, Message, State, Step};
 use proviso_smt::Term;
@@ -17,7 +16,7 @@ use super::{Context, Run};
 use crate::scene::LinkedField;
 
 /// The engine does not report these.
-const UNREPORTED: [u8; 5] = [CODESIZE, CODECOPY, EXTCODECOPY, MSIZE, REVERT];
+const UNREPORTED: [u8; 2] = [EXTCODECOPY, MSIZE];
 
 enum Match {
     No,
@@ -197,6 +196,7 @@ impl Run<'_> {
             return;
         }
         self.watch_instruction(engine, state, opcode);
+        let pc = engine.position.map(|(_, pc)| pc);
         for hook in &self.suite.spec.hooks {
             match &hook.trigger {
                 Trigger::Opcode {
@@ -211,11 +211,24 @@ impl Run<'_> {
                     let mut values: Vec<_> = words.iter().zip(values).map(typed).collect();
                     values.push((0, running.address));
                     values.extend(is_call.then_some((1, self.last_selector)));
+                    values.extend(pc.map(|pc| (2, Term::from(pc))));
                     self.fire(engine, state, hook, values);
                 }
                 _ => {}
             }
         }
+    }
+
+    pub(super) fn has_raw_storage_hooks(&self) -> bool {
+        self.suite.spec.hooks.iter().any(|hook| {
+            matches!(
+                hook.trigger,
+                Trigger::Opcode {
+                    opcode: SLOAD | SSTORE,
+                    ..
+                }
+            )
+        })
     }
 
     /// Names a hook that would never be told of its instruction.
@@ -240,10 +253,9 @@ impl Run<'_> {
         hook: &Hook,
         values: Vec<(Slot, Term)>,
     ) {
-        let reverts_matter = self.reverts_matter || self.frames.len() > 1;
         self.in_hook = true;
         let mut exec = Exec::new(self, engine, &hook.frame, state.clone());
-        exec.reverted = reverts_matter.then(Vec::new);
+        exec.reverted = Some(Vec::new());
         let ran = values.into_iter().try_for_each(|(slot, value)| {
             exec.set(slot, value);
             match &hook.frame[slot].ty {
@@ -257,11 +269,7 @@ impl Run<'_> {
             Err(_) => _ = state.assume(Term::bool(false)),
         }
         if let Some(reverted) = exec.reverted.and_then(merge_states) {
-            engine.gap(
-                &reverted,
-                GapKind::Unsupported,
-                "a revert inside a hook is not supported where the caller can see it",
-            );
+            engine.revert_frame(reverted);
         }
         self.in_hook = false;
     }

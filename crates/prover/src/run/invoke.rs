@@ -161,8 +161,12 @@ impl Exec<'_, '_> {
                 method.signature
             ));
         }
-        let calldata = if let [Value::Calldata(number)] = args[..] { Some(number) } else { None };
-let args = self.arguments(method, args)?;
+        let calldata = if let [Value::Calldata(number)] = args[..] {
+            Some(number)
+        } else {
+            None
+        };
+        let args = self.arguments(method, args)?;
         let (inputs, outputs) = (
             self.abi_types(&method.input_types())?,
             self.abi_types(&method.outputs)?,
@@ -179,11 +183,15 @@ let args = self.arguments(method, args)?;
             ),
         };
         // A caller may send more than the arguments, as a forwarder of meta-transactions does.
-if let Some(number) = calldata.filter(|_| !method.is_fallback() && suite.scene.reads_raw_calldata())
- && let abi::Value::Bytes(extra) = self.shared(&format!("end of calldata {number}"), &Ty::Bytes)? {
- data.append(&extra);
-}
-let message = Message { data,
+        if let Some(number) =
+            calldata.filter(|_| !method.is_fallback() && suite.scene.reads_raw_calldata())
+            && let abi::Value::Bytes(extra) =
+                self.shared(&format!("end of calldata {number}"), &Ty::Bytes)?
+        {
+            data.append(&extra);
+        }
+        let message = Message {
+            data,
             ..message(env, self.address(method.contract))
         };
         let selector = (!method.is_fallback()).then_some(method.selector);
@@ -203,10 +211,7 @@ let message = Message { data,
         ))
     }
 
-    pub fn reverts(&mut self) -> Reverts {
-        if self.run.frames.is_empty() {
-            self.run.reverts_matter = self.reverted.is_some();
-        }
+    pub fn reverts(&self) -> Reverts {
         if self.reverted.is_some() {
             Reverts::Keep
         } else {

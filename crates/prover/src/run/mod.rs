@@ -21,7 +21,7 @@ use std::sync::Arc;
 
 use proviso_cvl::typed::{BuiltinRule, Expr, Frame, Slot};
 use proviso_cvl::{Method, Span};
-use proviso_evm::{AccountId, Engine, Message, Settings, State, World, abi};
+use proviso_evm::{AccountId, Data, Engine, Message, Settings, State, World, abi};
 use proviso_smt::Term;
 use proviso_verdict::{Call, Counterexample};
 use rustc_hash::FxHashMap;
@@ -106,8 +106,8 @@ struct Run<'s> {
     context: Context,
     in_hook: bool,
     constructing: bool,
-    /// Whether a revert of the outermost contract call can be observed.
-    reverts_matter: bool,
+    /// The return data that each internal summary's call replaced.
+    replaced_replies: Vec<Data>,
     active: Vec<Activity>,
     /// The contract calls in progress, outermost first.
     frames: Vec<(AccountId, Option<u32>, Message)>,
@@ -210,7 +210,7 @@ impl<'s> Run<'s> {
             context: Context::Rule,
             in_hook: false,
             constructing: false,
-            reverts_matter: false,
+            replaced_replies: Vec::new(),
             active: Vec::new(),
             frames: Vec::new(),
             last_selector: Term::from(0),

@@ -278,11 +278,7 @@ impl Exec<'_, '_> {
                 let arguments = self.arguments(method, vec![Value::Calldata(0)])?;
                 let env = self.prepare(block, &arguments)?;
                 self.run.strong = invariant.strong.then(|| (index, args.clone()));
-                let called = self.call_method(
-                    method,
-                    &env,
-                    vec![Value::Calldata(0)],
-                );
+                let called = self.call_method(method, &env, vec![Value::Calldata(0)]);
                 self.run.strong = None;
                 called?;
             }
@@ -340,10 +336,19 @@ impl Exec<'_, '_> {
         self.run.start = None;
         self.initialise_ghosts()?;
         let all_zeroed = self.run.suite.scene.conf.all_contracts_zeroed;
-for account in self.engine.account_ids().filter(|account| all_zeroed || *account == MAIN) {
- self.state().world.clear(Scope::Storage(account));
-}
-self.run.apply_links(self.engine, &mut self.path.state, |link| link.contract != 0, |_, _, _| {});
+        for account in self
+            .engine
+            .account_ids()
+            .filter(|account| all_zeroed || *account == MAIN)
+        {
+            self.state().world.clear(Scope::Storage(account));
+        }
+        self.run.apply_links(
+            self.engine,
+            &mut self.path.state,
+            |link| link.contract != 0,
+            |_, _, _| {},
+        );
         self.engine
             .account_ids()
             .for_each(|account| self.state().world.clear(Scope::Transient(account)));

@@ -89,7 +89,32 @@ impl<'s> Run<'s> {
             results,
             internal: true,
         };
-        self.apply_entry(engine, state, &site)
+        let mut outcome = self.apply_entry(engine, state, &site);
+        if let Some(exit) = &mut outcome.returned {
+            exit.data.push(Term::from(self.replaced_replies.len()), 32);
+            self.replaced_replies.push(message.earlier_reply.clone());
+        }
+        outcome
+    }
+
+    /// An internal function leaves the caller's return data alone. The answer to its summary ends in a
+    /// ticket, which the helper hands back for the data that the answer replaced.
+    pub(super) fn restore_reply(
+        &mut self,
+        engine: &mut Engine,
+        mut state: State,
+        message: &Message,
+    ) -> Outcome {
+        let ticket = message.data.word(&mut state.facts, 0);
+        let reply = state
+            .facts
+            .pinned(ticket)
+            .as_usize()
+            .and_then(|ticket| self.replaced_replies.get(ticket));
+        let reply = reply
+            .cloned()
+            .unwrap_or_else(|| engine.fresh_words(&state, "earlier reply"));
+        Outcome::returning(state, reply)
     }
 
     /// What every method of the scene with this selector returns, if they agree.

@@ -21,6 +21,11 @@ pub(super) fn builds(
             settings(conf, file),
             file.path.to_string_lossy().into_owned(),
         );
+        if !folder.join(&file.path).is_file() && !overlay.contains_key(&path) {
+            return Err(Error::Setup(format!(
+                "the conf's `files` names {path}, which is not there; its paths start from the folder that the run starts in"
+            )));
+        }
         let index = requests
             .iter()
             .position(|request| request.settings == settings)

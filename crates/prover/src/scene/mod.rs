@@ -16,7 +16,7 @@ use proviso_work::KeyBuilder;
 
 use crate::{Error, unknown_name};
 pub(crate) use links::{Link, LinkTarget, LinkedField, number};
-pub(crate) use rewrite::{Replaced, SUMMARY_ADDRESS};
+pub(crate) use rewrite::{RESTORE_ADDRESS, Replaced, SUMMARY_ADDRESS};
 
 /// Make it once, and check any number of specs on it.
 pub struct Scene {
@@ -31,7 +31,7 @@ pub struct Scene {
     pub(crate) links: Vec<Link>,
     /// The contract whose code answers a selector for another, by `contract_extensions`.
     extensions: BTreeMap<(usize, u32), usize>,
-reads_raw_calldata: OnceLock<bool>
+    reads_raw_calldata: OnceLock<bool>,
 }
 
 impl Scene {
@@ -97,7 +97,8 @@ impl Scene {
             deployed,
             programs,
             links: Vec::new(),
-            extensions: BTreeMap::new(), reads_raw_calldata: OnceLock::new()
+            extensions: BTreeMap::new(),
+            reads_raw_calldata: OnceLock::new(),
         };
         scene.links = scene.resolve_links()?;
         scene.add_extensions()?;
@@ -157,18 +158,27 @@ impl Scene {
     }
 
     /// Whether an account has code for a call. A library's ABI does not list all its functions.
-pub(crate) fn answers(&self, account: AccountId, selector: Option<u32>) -> bool {
- self.deployed.get(account.0).is_none_or(|deployed| {
-  deployed.contract.kind == ContractKind::Library || deployed.has_fallback() || deployed.methods.iter().any(|method| Some(method.selector) == selector)
- })
-}
+    pub(crate) fn answers(&self, account: AccountId, selector: Option<u32>) -> bool {
+        self.deployed.get(account.0).is_none_or(|deployed| {
+            deployed.contract.kind == ContractKind::Library
+                || deployed.has_fallback()
+                || deployed
+                    .methods
+                    .iter()
+                    .any(|method| Some(method.selector) == selector)
+        })
+    }
 
-/// Whether some code can look at calldata beyond the arguments.
-pub(crate) fn reads_raw_calldata(&self) -> bool {
- *self.reads_raw_calldata.get_or_init(|| self.builds.iter().any(|build| types::uses_msg_data(build.ast())))
-}
+    /// Whether some code can look at calldata beyond the arguments.
+    pub(crate) fn reads_raw_calldata(&self) -> bool {
+        *self.reads_raw_calldata.get_or_init(|| {
+            self.builds
+                .iter()
+                .any(|build| types::uses_msg_data(build.ast()))
+        })
+    }
 
-pub(crate) fn is_extension(&self, contract: usize) -> bool {
+    pub(crate) fn is_extension(&self, contract: usize) -> bool {
         self.extensions
             .values()
             .any(|extension| *extension == contract)

@@ -8,7 +8,6 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use alloy_primitives::{Address, address};
 use proviso_cvl::Ty;
 use proviso_cvl::typed::{CallKind, Spec, SummaryEntry};
 use proviso_project::ast::{Function, FunctionKind, Node, Visibility};
@@ -16,7 +15,9 @@ use proviso_project::ast::{Function, FunctionKind, Node, Visibility};
 use super::{Scene, compile, types};
 use crate::Error;
 
-pub(crate) const SUMMARY_ADDRESS: Address = address!("0x0000000000000000000000000000000000005e77");
+pub(crate) const SUMMARY_ADDRESS: usize = 0x5e77;
+/// Gives back the return data that a call to the other address replaced.
+pub(crate) const RESTORE_ADDRESS: usize = 0x5e78;
 
 /// A function whose body has been replaced.
 pub(crate) struct Replaced {
@@ -230,13 +231,14 @@ fn helper_name(source: &str) -> String {
 
 /// A plain call that passes for `pure`. The optimiser must not think that it leaves storage alone.
 fn helper(name: &str) -> String {
-    let target = alloy_primitives::U256::from_be_slice(SUMMARY_ADDRESS.as_slice());
     format!(
         "
 library {name} {{
     function send(bytes memory question) private returns (bytes memory) {{
-        (bool answered, bytes memory answer) = address(uint160({target})).call(question);
+        (bool answered, bytes memory answer) = address(uint160({SUMMARY_ADDRESS})).call(question);
         if (!answered) revert();
+        /// @solidity memory-safe-assembly
+        assembly {{ pop(call(not(0), {RESTORE_ADDRESS}, 0, add(answer, mload(answer)), 32, 0, 0)) }}
         return answer;
     }}
     function ask(bytes memory question) internal pure returns (bytes memory) {{

@@ -26,13 +26,30 @@ pub(super) fn user_type(builds: &[Arc<Build>], contract: &str, name: &str) -> Op
 
 /// Whether `msg.data` occurs in a function that is an entry point or that something names.
 pub(super) fn uses_msg_data(ast: &Ast) -> bool {
- let mentioning = |word: &str| ast.sources().filter(|source| source.text.contains(word)).filter_map(|source| ast.unit(&source.name)).collect::<Vec<_>>();
- let is_called = |function: Node| {
-  let names_it = |node: Node| node.declaration().is_some_and(|declared| declared.id() == function.id());
-  matches!(function.visibility(), Visibility::External | Visibility::Public) || mentioning(function.name()).into_iter().flat_map(Node::descendants).any(names_it)
- };
- let uses = mentioning("msg.data").into_iter().flat_map(Node::descendants);
- uses.filter(|node| node.is("MemberAccess") && node.text() == "msg.data").any(|node| node.enclosing("FunctionDefinition").is_none_or(is_called))
+    let mentioning = |word: &str| {
+        ast.sources()
+            .filter(|source| source.text.contains(word))
+            .filter_map(|source| ast.unit(&source.name))
+            .collect::<Vec<_>>()
+    };
+    let is_called = |function: Node| {
+        let names_it = |node: Node| {
+            node.declaration()
+                .is_some_and(|declared| declared.id() == function.id())
+        };
+        matches!(
+            function.visibility(),
+            Visibility::External | Visibility::Public
+        ) || mentioning(function.name())
+            .into_iter()
+            .flat_map(Node::descendants)
+            .any(names_it)
+    };
+    let uses = mentioning("msg.data")
+        .into_iter()
+        .flat_map(Node::descendants);
+    uses.filter(|node| node.is("MemberAccess") && node.text() == "msg.data")
+        .any(|node| node.enclosing("FunctionDefinition").is_none_or(is_called))
 }
 
 pub(super) fn cvl_type(ast: &Ast, ty: &Type) -> Ty {
