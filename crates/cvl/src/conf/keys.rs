@@ -12,7 +12,7 @@ pub const TUNING: &str = "\
     mutation_test_id mutations no_calltrace_storage_information no_compare no_memory_safe_autofinders \
     nondet_minimal_difficulty precise_bitwise_ops process protocol_author protocol_name prover_resource_files \
     prover_version queue_wait_minutes run_source safe_casting_builtin save_verifier_results server short_output \
-    show_debug_topics smt_use_bv solc_allow_path split_rules storage_extension_annotation \
+    show_debug_topics smt_use_bv solc_allow_path split_rules \
     extract_storage_extension_annotation strict_solc_optimizer test test_condition tool_output \
     unchecked_overflow_builtin unused_summary_hard_fail url_visibility use_per_rule_cache \
     use_relpaths_for_solc_json wait_for_results yul_optimizer_steps";

@@ -26,6 +26,8 @@ pub struct Conf {
     pub solc_via_ir: PerContract<bool>,
     pub solc_evm_version: PerContract<String>,
 
+    /// Certora needs it to see ERC-7201 namespaces. Proviso always does.
+    pub storage_extension_annotation: bool,
     pub link: Vec<Link>,
     /// Links for every struct member of that name in the contract's storage.
     pub struct_link: Vec<Link>,

@@ -258,6 +258,7 @@ impl Conf {
             "optimistic_contract_recursion" => self.optimistic_contract_recursion = value.flag()?,
             "summary_recursion_limit" => self.summary_recursion_limit = Some(value.count()?),
             "optimistic_summary_recursion" => self.optimistic_summary_recursion = value.flag()?,
+            "storage_extension_annotation" => self.storage_extension_annotation = value.flag()?,
             "auto_dispatcher" => self.auto_dispatcher = value.flag()?,
             "smt_timeout" => self.smt_timeout = Some(value.count()?),
             "prover_args" => {

@@ -86,6 +86,10 @@ impl Conf {
                 "contract_extensions_override",
                 json!(self.contract_extensions_override),
             ),
+            (
+                "storage_extension_annotation",
+                json!(self.storage_extension_annotation),
+            ),
             ("packages", json!(self.packages)),
             ("packages_path", json!(self.packages_path)),
             ("solc", json!(self.solc.all)),

@@ -1,5 +1,6 @@
 //! Resolving the calls that contracts make.
 
+use proviso_cvl::Method;
 use proviso_cvl::ast::Policy;
 use proviso_cvl::typed::{self, Summary, SummaryEntry};
 use proviso_evm::{

@@ -47,7 +47,7 @@ impl Exec<'_, '_> {
 
     /// Runs a call that may revert, and sets `lastReverted`. Without `@withrevert`, a revert goes on
     /// to the caller.
-    fn attempt(
+    pub fn attempt(
         &mut self,
         with_revert: bool,
         at: Option<Slot>,
@@ -171,40 +171,23 @@ impl Exec<'_, '_> {
             self.abi_types(&method.input_types())?,
             self.abi_types(&method.outputs)?,
         );
-        let mut data = match args.first() {
-            Some(abi::Value::Bytes(data)) if method.is_fallback() => {
-                self.unmatched_calldata(method.contract, data)?
-            }
-            _ => self.engine.encode_call(
-                &mut self.path.state,
-                method.selector.to_be_bytes(),
-                &inputs,
-                &args,
-            ),
-        };
+        if let Some(abi::Value::Bytes(data)) = args.first().filter(|_| method.is_fallback()) {
+            return self.call_fallback(method, env, data);
+        }
+        let mut data = self.engine.encode_call(
+            &mut self.path.state,
+            method.selector.to_be_bytes(),
+            &inputs,
+            &args,
+        );
         // A caller may send more than the arguments, as a forwarder of meta-transactions does.
-        if let Some(number) =
-            calldata.filter(|_| !method.is_fallback() && suite.scene.reads_raw_calldata())
+        if let Some(number) = calldata.filter(|_| suite.scene.reads_raw_calldata())
             && let abi::Value::Bytes(extra) =
                 self.shared(&format!("end of calldata {number}"), &Ty::Bytes)?
         {
             data.append(&extra);
         }
-        let message = Message {
-            data,
-            ..message(env, self.address(method.contract))
-        };
-        let selector = (!method.is_fallback()).then_some(method.selector);
-        let reverts = self.reverts();
-        let outcome = self.run.enter(
-            self.engine,
-            self.path.state.clone(),
-            AccountId(method.contract),
-            selector,
-            &message,
-            reverts,
-        );
-        let data = self.continue_after(outcome)?;
+        let data = self.send(method, env, data)?;
         let results = abi::decode(&mut self.path.state.facts, &outputs, &data, Term::from(0));
         Ok(Value::of_results(
             results.into_iter().map(Value::Data).collect(),
@@ -253,10 +236,33 @@ impl Exec<'_, '_> {
         types.iter().enumerate().map(argument).collect()
     }
 
-    fn unmatched_calldata(&mut self, contract: usize, data: &Data) -> Flow<Data> {
-        let unmatched = self
-            .run
-            .matches_no_method(&mut self.path.state, contract, data);
-        self.assume(unmatched).map(|()| data.clone())
+    fn send(&mut self, method: &Method, env: &abi::Value, data: Data) -> Flow<Data> {
+        let message = Message {
+            data,
+            ..message(env, self.address(method.contract))
+        };
+        let (selector, reverts) = (
+            (!method.is_fallback()).then_some(method.selector),
+            self.reverts(),
+        );
+        let outcome = self.run.enter(
+            self.engine,
+            self.path.state.clone(),
+            AccountId(method.contract),
+            selector,
+            &message,
+            reverts,
+        );
+        self.continue_after(outcome)
+    }
+
+    /// Sends data that matches no method.
+    fn call_fallback(&mut self, method: &Method, env: &abi::Value, data: &Data) -> Flow<Value> {
+        let ways = self.run.ways_to(&mut self.path.state, method, data);
+        self.branch(ways[0].0, |exec, first| {
+            let (condition, data) = ways[usize::from(!first)].clone();
+            exec.assume(condition)?;
+            exec.send(method, env, data).map(|_| Value::VOID)
+        })
     }
 }

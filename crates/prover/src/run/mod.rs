@@ -93,7 +93,8 @@ struct Run<'s> {
     shared: FxHashMap<String, abi::Value>,
     /// The world that required invariants speak of. There is none before a constructor.
     start: Option<World>,
-    /// The states just after unknown code ran.
+    /// The states just before unknown code ran, and just after.
+    before_unknown_code: Vec<State>,
     after_unknown_code: Vec<State>,
     /// Required strong invariants, each with its arguments and the condition that reaches it.
     required_strong: Vec<(usize, Vec<Value>, Term)>,
@@ -201,6 +202,7 @@ impl<'s> Run<'s> {
             root: engine.genesis(),
             shared: FxHashMap::default(),
             start: None,
+            before_unknown_code: Vec::new(),
             after_unknown_code: Vec::new(),
             required_strong: Vec::new(),
             strong: None,

@@ -105,10 +105,7 @@ impl<'s> Run<'s> {
 
     /// A strong invariant must hold whenever control passes to unknown code.
     pub(super) fn before_unknown_code(&mut self, engine: &mut Engine, state: &mut State) -> Flow {
-        if self.builtin == Some(BuiltinRule::ViewReentrancy) {
-            return Exec::new(self, engine, &Vec::new(), state.clone())
-                .unsupported("checking the views at a call of unknown code");
-        }
+        self.before_unknown_code.push(state.clone());
         self.with_strong(
             engine,
             state,
@@ -182,8 +179,7 @@ impl Exec<'_, '_> {
             }
         }
         self.run.builtin = rule.builtin;
-        let is_sanity = rule.builtin == Some(BuiltinRule::Sanity);
-        if is_sanity {
+        if rule.builtin == Some(BuiltinRule::Sanity) {
             self.run
                 .conditions
                 .add_witness(Term::bool(false), rule.about.span);
@@ -192,8 +188,10 @@ impl Exec<'_, '_> {
             self.before_builtin(builtin, &rule.about.name)
         })?;
         self.block(&rule.body)?;
-        if is_sanity {
-            self.satisfy(Term::bool(true), rule.about.span);
+        match rule.builtin {
+            Some(BuiltinRule::Sanity) => self.satisfy(Term::bool(true), rule.about.span),
+            Some(BuiltinRule::ViewReentrancy) => self.check_views(rule.about.span)?,
+            _ => {}
         }
         Ok(())
     }

@@ -247,41 +247,30 @@ impl<'s> Run<'s> {
         let mut outcomes = Vec::new();
         let mut rest = Some(state);
         for target in targets {
-            let Some(mut state) = rest.take() else { break };
             let account = AccountId(target.contract);
-            let picks_method = if target.is_fallback() {
-                self.matches_no_method(&mut state, target.contract, &message.data)
-            } else {
-                let head = message.data.read(&mut state.facts, Term::from(0), 4);
-                Term::from(4)
-                    .le(message.data.length())
-                    .and(head.equals(Term::int(target.selector)))
-            };
             let address = engine.account(account).address;
-            let picked;
-            (picked, rest) = state.fork(message.target.equals(address).and(picks_method));
-            if let Some(state) = picked {
-                let mut message = Message {
+            let selector = (!target.is_fallback()).then_some(target.selector);
+            let ways = rest
+                .as_mut()
+                .map(|state| self.ways_to(state, target, &message.data));
+            for (condition, data) in ways.into_iter().flatten() {
+                let Some(state) = rest.take() else { break };
+                let picked;
+                (picked, rest) = state.fork(message.target.equals(address).and(condition));
+                let own_address = if message.is_delegated() {
+                    message.address
+                } else {
+                    address
+                };
+                let message = Message {
                     target: address,
-                    address: if message.is_delegated() {
-                        message.address
-                    } else {
-                        address
-                    },
+                    address: own_address,
+                    data,
                     ..message.clone()
                 };
-                let selector = (!target.is_fallback()).then_some(target.selector);
-                message.data = selector.map_or(message.data.clone(), |selector| {
-                    with_selector(&message.data, selector)
-                });
-                outcomes.push(self.enter(
-                    engine,
-                    state,
-                    account,
-                    selector,
-                    &message,
-                    Reverts::Keep,
-                ));
+                outcomes.extend(picked.map(|state| {
+                    self.enter(engine, state, account, selector, &message, Reverts::Keep)
+                }));
             }
         }
         let last = rest
@@ -363,14 +352,6 @@ fn static_size(types: &[Ty]) -> Option<usize> {
         .iter()
         .map(|ty| (!ty.is_dynamic()).then(|| 32 * ty.minimum_words()))
         .sum()
-}
-
-/// The same data, with its first four bytes in plain sight.
-fn with_selector(data: &Data, selector: u32) -> Data {
-    let mut visible = Data::default();
-    visible.push(Term::int(selector), 4);
-    visible.append(&data.slice(Term::from(4), data.length() - Term::from(4)));
-    visible
 }
 
 impl Exec<'_, '_> {
