@@ -6,7 +6,7 @@ use proviso_cvl::typed::{self, Summary, SummaryEntry};
 use proviso_evm::{
     Access, AccountId, CallKind, Data, Engine, GapKind, Host, Message, Outcome, Reverts, State,
 };
-use proviso_smt::Term;
+use proviso_smt::{Interval, Term};
 
 use super::{Activity, Run};
 use crate::scene::{RESTORE_ADDRESS, SUMMARY_ADDRESS};
@@ -277,6 +277,7 @@ impl Run<'_> {
     /// selector in plain sight, so that the engine does not wander into the other methods.
     pub(super) fn ways_to(
         &self,
+        engine: &mut Engine,
         state: &mut State,
         method: &Method,
         data: &Data,
@@ -285,7 +286,7 @@ impl Run<'_> {
             data.read(&mut state.facts, Term::from(0), 4),
             Term::from(4).le(data.length()),
         );
-        let is = |method: &Method| head.equals(Term::int(method.selector));
+
         let starting_with = |selector: Term| {
             let mut visible = Data::default();
             visible.push(selector, 4);
@@ -294,10 +295,13 @@ impl Run<'_> {
         };
         if !method.is_fallback() {
             return vec![(
-                has_head.and(is(method)),
+                has_head.and(head.equals(Term::int(method.selector))),
                 starting_with(Term::int(method.selector)),
             )];
         }
+        // A plain variable survives every rewrite, so the dispatcher's tests are the ones assumed here.
+        let selector = engine.fresh(state, "selector", Interval::unsigned(32));
+        state.assume(selector.equals(head));
         let others = self.suite.scene.deployed[method.contract]
             .methods
             .iter()
@@ -305,8 +309,12 @@ impl Run<'_> {
         vec![
             (!has_head, data.clone()),
             (
-                Term::all(others.map(|other| !is(other)).chain([has_head])),
-                starting_with(head),
+                Term::all(
+                    others
+                        .map(|other| !selector.equals(Term::int(other.selector)))
+                        .chain([has_head]),
+                ),
+                starting_with(selector),
             ),
         ]
     }

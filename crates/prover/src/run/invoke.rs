@@ -258,7 +258,9 @@ impl Exec<'_, '_> {
 
     /// Sends data that matches no method.
     fn call_fallback(&mut self, method: &Method, env: &abi::Value, data: &Data) -> Flow<Value> {
-        let ways = self.run.ways_to(&mut self.path.state, method, data);
+        let ways = self
+            .run
+            .ways_to(self.engine, &mut self.path.state, method, data);
         self.branch(ways[0].0, |exec, first| {
             let (condition, data) = ways[usize::from(!first)].clone();
             exec.assume(condition)?;

@@ -146,11 +146,7 @@ pub(crate) fn execute(
 ) -> Conditions {
     let mut run = Run::new(suite, engine, replay);
     run.property(engine, task);
-    let mut conditions = run.conditions;
-    if let Some(trace) = &mut conditions.trace {
-        trace::add_engine_facts(trace, engine);
-    }
-    conditions
+    run.conditions
 }
 
 /// The methods that pass a filter, or `None` if it depends on more than the method.

@@ -58,6 +58,9 @@ impl<'s> Run<'s> {
                 ),
             }
         }
+        // Deploying there would take a preimage of Keccak.
+        let code_at_zero = state.code_size(Term::from(0));
+        state.assume(code_at_zero.equals(Term::from(0)));
         self.apply_links(engine, &mut state, |_| true, |_, _, _| {});
         self.ghosts_are_arbitrary(&state, true);
         self.start = Some(state.world.clone());

@@ -252,7 +252,7 @@ impl<'s> Run<'s> {
             let selector = (!target.is_fallback()).then_some(target.selector);
             let ways = rest
                 .as_mut()
-                .map(|state| self.ways_to(state, target, &message.data));
+                .map(|state| self.ways_to(engine, state, target, &message.data));
             for (condition, data) in ways.into_iter().flatten() {
                 let Some(state) = rest.take() else { break };
                 let picked;
@@ -301,11 +301,19 @@ impl<'s> Run<'s> {
             engine.assumes("unknown callees do not re-enter the calling contract");
         }
         let logged = self.log_call(engine, None, message);
-        let mut outcome = engine.reply(state, message, |engine, state| {
-            if havocs {
-                engine.havoc_others(state, spared);
-            }
-        });
+        let mut outcome = match summary {
+            // It stands for a view that succeeds.
+            Summary::Nondet => engine.with_value(state, message, Reverts::Keep, |engine, state| {
+                engine.summarised = true;
+                let reply = engine.fresh_words(&state, "reply");
+                Outcome::returning(state, reply)
+            }),
+            _ => engine.reply(state, message, |engine, state| {
+                if havocs {
+                    engine.havoc_others(state, spared);
+                }
+            }),
+        };
         if let Some(Exit { state, data }) = &mut outcome.returned {
             if let Some(size) = self
                 .results_in_scene(selector)

@@ -2,7 +2,8 @@
 
 use alloy_primitives::{Address, B256, hex};
 use proviso_cvl::{Method, Span, Ty};
-use proviso_evm::{AccountId, Data, Engine, Message, Outcome, abi};
+use proviso_evm::{AccountId, Data, Engine, InitialValue, Message, Outcome, Step, abi};
+use proviso_project::StorageKind;
 use proviso_smt::{Facts, Term};
 use proviso_verdict::{Call, Counterexample, Failure, NamedValue, Replay, StorageValue};
 
@@ -95,22 +96,48 @@ fn show_encoded(engine: &Engine, data: &Data, start: usize, types: &[Ty]) -> Vec
         .collect()
 }
 
-pub(super) fn add_engine_facts(trace: &mut Counterexample, engine: &Engine) {
-    trace.replay = if engine.summarised {
-        Replay::Summarised
-    } else {
-        Replay::Evm
-    };
-    let stored = |initial: &proviso_evm::InitialValue| StorageValue {
-        path: initial.name.clone(),
-        before: show_word(
-            engine,
-            initial.value,
-            &Ty::of_value(initial.kind, initial.bytes, ""),
-        ),
-        after: None,
-    };
-    trace.storage = engine.initial_storage().iter().map(stored).collect();
+/// As in `Vault.positions[0x1000].shares`, with each key shown as its type is.
+fn show_path(engine: &Engine, initial: &InitialValue) -> String {
+    let layout = initial.place.layout();
+    let (mut path, mut at) = (engine.account(initial.account).name.clone(), None);
+    for step in &initial.steps {
+        let kind = at.map(|ty| &layout[ty].kind);
+        let (text, next) = match (step, kind) {
+            (Step::Member(name), _) => {
+                let members = if let Some(StorageKind::Struct(members)) = kind {
+                    members
+                } else {
+                    &layout.variables
+                };
+                (
+                    format!(".{name}"),
+                    members
+                        .iter()
+                        .rfind(|member| member.name == *name)
+                        .map(|member| member.ty),
+                )
+            }
+            (Step::Key(term), Some(StorageKind::Mapping { key, value })) => (
+                format!(
+                    "[{}]",
+                    show_word(engine, *term, &Ty::of_stored(layout, *key))
+                ),
+                Some(*value),
+            ),
+            (Step::HashedKey(_), Some(StorageKind::Mapping { value, .. })) => {
+                ("[(a byte string)]".into(), Some(*value))
+            }
+            (
+                Step::Index(index),
+                Some(StorageKind::Array { element } | StorageKind::FixedArray { element, .. }),
+            ) => (format!("[{index}]"), Some(*element)),
+            (Step::Length, _) => (".length".into(), None),
+            (Step::Word(index), _) => (format!(" (word {index})"), None),
+            _ => return initial.name.clone(),
+        };
+        (path, at) = (path + &text, next);
+    }
+    path
 }
 
 impl Run<'_> {
@@ -163,7 +190,16 @@ impl Run<'_> {
                 && account.is_none_or(|account| account.0 == method.contract)
         };
         let method = self.suite.scene.methods().find(is_it);
-        Some(self.log_message(engine, message, method.map(|method| &**method)))
+        let mut summarised = self
+            .suite
+            .spec
+            .summaries
+            .iter()
+            .filter_map(|entry| entry.method.as_ref());
+        let method = method
+            .map(|method| &**method)
+            .or_else(|| summarised.find(|method| Some(method.selector) == selector));
+        Some(self.log_message(engine, message, method))
     }
 
     pub(super) fn log_summarised(
@@ -324,12 +360,38 @@ impl Exec<'_, '_> {
             }
         }
         values.extend(self.ghost_values());
+        let replay = if self.engine.summarised {
+            Replay::Summarised
+        } else {
+            Replay::Evm
+        };
+        let storage = self.storage_values();
         self.run.conditions.trace = Some(Counterexample {
+            replay,
             calls: self.run.calls.clone(),
             values,
+            storage,
             failure,
-            ..Counterexample::default()
         });
+    }
+
+    /// The storage that the run has read, as it was at the start and as it is now.
+    fn storage_values(&mut self) -> Vec<StorageValue> {
+        let read = self.engine.initial_storage().to_vec();
+        let describe = |initial: &InitialValue| {
+            let ty = Ty::of_value(initial.kind, initial.bytes, "");
+            let now = self
+                .engine
+                .read_place(&mut self.path.state, &initial.place)
+                .ok()
+                .filter(|now| *now != initial.value);
+            StorageValue {
+                path: show_path(self.engine, initial),
+                before: show_word(self.engine, initial.value, &ty),
+                after: now.map(|now| show_word(self.engine, now, &ty)),
+            }
+        };
+        read.iter().map(describe).collect()
     }
 
     /// The entries of ghosts that the run touched, as they were at the start and as they are now.
