@@ -272,6 +272,12 @@ impl Attempt<'_> {
             let place = self.decider.suite.sources.location(claim.span);
             let Some(model) = self.find(claim.condition, &format!("a witness for {place}"))? else {
                 self.close_gaps()?;
+                if self.session.check_briefly(&[]).is_unsat() {
+                    return Err(Outcome::abstain(
+                        Reason::Vacuous,
+                        "the ghosts' axioms contradict each other",
+                    ));
+                }
                 return Err(Outcome::unsatisfiable());
             };
             last = Some(self.confirm(model, claim.condition, Goal::Witness(claim.span))?);

@@ -299,23 +299,24 @@ impl Run<'_> {
                 starting_with(Term::int(method.selector)),
             )];
         }
-        // A plain variable survives every rewrite, so the dispatcher's tests are the ones assumed here.
         let selector = engine.fresh(state, "selector", Interval::unsigned(32));
         state.assume(selector.equals(head));
+        let visible = starting_with(selector);
+        // These are the terms that the dispatcher will build, so each of its tests is decided at once.
+        let mut facts = state.facts.clone();
+        if facts.assume(has_head).is_false() {
+            return vec![(!has_head, data.clone())];
+        }
+        let word = visible.word(&mut facts, 0);
+        let seen = facts.shift_right(Term::from(224), word);
         let others = self.suite.scene.deployed[method.contract]
             .methods
             .iter()
             .filter(|other| !other.is_fallback());
+        let unmatched = others.map(|other| !facts.is_equal(Term::int(other.selector), seen));
         vec![
             (!has_head, data.clone()),
-            (
-                Term::all(
-                    others
-                        .map(|other| !selector.equals(Term::int(other.selector)))
-                        .chain([has_head]),
-                ),
-                starting_with(selector),
-            ),
+            (Term::all(unmatched.chain([has_head])), visible),
         ]
     }
 

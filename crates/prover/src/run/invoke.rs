@@ -262,7 +262,7 @@ impl Exec<'_, '_> {
             .run
             .ways_to(self.engine, &mut self.path.state, method, data);
         self.branch(ways[0].0, |exec, first| {
-            let (condition, data) = ways[usize::from(!first)].clone();
+            let (condition, data) = ways.get(usize::from(!first)).cloned().ok_or(Ended)?;
             exec.assume(condition)?;
             exec.send(method, env, data).map(|_| Value::VOID)
         })

@@ -285,7 +285,7 @@ impl<'s> Run<'s> {
     pub(super) fn call_unknown(
         &mut self,
         engine: &mut Engine,
-        mut state: State,
+        state: State,
         message: &Message,
         summary: &Summary,
         selector: Option<u32>,
@@ -294,9 +294,6 @@ impl<'s> Run<'s> {
         let everything = matches!(summary, Summary::HavocAll)
             || (message.is_delegated() && matches!(summary, Summary::Auto));
         let spared = message.from.filter(|_| !everything);
-        if havocs && self.before_unknown_code(engine, &mut state).is_err() {
-            return Outcome::default();
-        }
         if havocs && !everything {
             engine.assumes("unknown callees do not re-enter the calling contract");
         }
@@ -309,7 +306,10 @@ impl<'s> Run<'s> {
                 Outcome::returning(state, reply)
             }),
             _ => engine.reply(state, message, |engine, state| {
-                if havocs {
+                // The callee sees the state in which the call's value has already arrived.
+                if havocs && self.before_unknown_code(engine, state).is_err() {
+                    state.assume(Term::bool(false));
+                } else if havocs {
                     engine.havoc_others(state, spared);
                 }
             }),

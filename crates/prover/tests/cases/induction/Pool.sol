@@ -6,6 +6,7 @@ contract Pool {
     uint256 public backing;
     address public owner;
     uint256 public stamp;
+    uint256 promised;
     uint256 public transient draft;
 
     constructor() { owner = msg.sender; }
@@ -22,6 +23,12 @@ contract Pool {
         (bool ok,) = peer.call("");
         require(ok);
         backing += n;
+    }
+
+    function payOut(address peer, uint256 n) external {
+        (bool ok,) = peer.call{value: n}("");
+        require(ok);
+        promised -= n;
     }
 
     function handOver(address next) external { owner = next; }

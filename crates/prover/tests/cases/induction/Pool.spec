@@ -4,6 +4,10 @@ invariant backed()
 strong invariant alwaysBacked()
     currentContract.owed == currentContract.backing;
 
+// The ether has left by the time that the callee runs.
+strong invariant funded()
+    nativeBalances[currentContract] >= currentContract.promised;
+
 invariant owned()
     currentContract.owner != 0
 {
