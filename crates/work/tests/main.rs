@@ -76,7 +76,7 @@ fn deadlines_only_shorten() {
 fn a_reader_sees_whole_files_and_no_draft_stays() {
     let folder = tempdir().unwrap();
     let path = folder.path().join("new földer/file");
-    run_units(&[b'a', b'b', b'c', b'd'], 4, |&letter| {
+    run_units(b"abcd", 4, |&letter| {
         write_atomic(&path, vec![letter; 100_000]).unwrap();
         let seen = fs::read(&path).unwrap();
         assert_eq!(seen, vec![seen[0]; 100_000]);
