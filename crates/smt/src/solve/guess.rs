@@ -14,12 +14,22 @@ const REPAIRS: usize = 24;
 /// How many terms one repair may visit.
 const REPAIR_STEPS: u32 = 64;
 
-type Point = (Function, Vec<BigInt>);
+pub(super) type Point = (Function, Vec<BigInt>);
 
 /// Tries the smallest inputs, changing each at most once.
 pub(super) fn guess(assertions: &[Term]) -> Option<Model> {
-    let (mut tables, mut changed) = (Tables::default(), FxHashSet::default());
-    for _ in 0..REPAIRS {
+    repaired(assertions, Tables::default(), FxHashSet::default(), REPAIRS).map(Model::from)
+}
+
+/// Makes the assertions hold by changing inputs that are not `changed` yet. The result lists every
+/// point that they read.
+pub(super) fn repaired(
+    assertions: &[Term],
+    mut tables: Tables,
+    mut changed: FxHashSet<Point>,
+    repairs: usize,
+) -> Option<Tables> {
+    for _ in 0..=repairs {
         let read = RefCell::new(Vec::new());
         let mut repair = Repair {
             evaluator: Evaluator::new(|function: &Function, arguments: &[BigInt]| {
@@ -38,7 +48,7 @@ pub(super) fn guess(assertions: &[Term]) -> Option<Model> {
                 let value = tables.apply(&function, &arguments);
                 tables.set(&function, arguments, value);
             }
-            return Some(tables.into());
+            return Some(tables);
         };
         let (point, value) = repair.flip(broken)?;
         tables.set(&point.0, point.1.clone(), value);

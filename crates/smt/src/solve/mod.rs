@@ -23,6 +23,7 @@ mod strategy;
 mod tests;
 mod valuation;
 mod vectors;
+mod walk;
 mod waves;
 mod z3;
 

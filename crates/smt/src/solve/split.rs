@@ -25,6 +25,9 @@ pub(super) struct Split {
 
 pub(super) fn best(query: &Query) -> Option<Split> {
     let before = weight(query);
+    if before == 0 {
+        return None;
+    }
     let splits = candidates(query).into_iter().map(|condition| {
         let cases = [condition, !condition].map(|literal| {
             let mut case = query.clone();
@@ -57,11 +60,11 @@ fn products(assertions: &[Term]) -> Vec<Term> {
     cone
 }
 
-/// The comparisons that take part in the most choices inside products.
+/// The comparisons that take part in the most choices inside products and goals.
 fn candidates(query: &Query) -> Vec<Term> {
     let assertions = query.assertions();
     let mut counts = FxHashMap::<Term, u32>::default();
-    let inside = Term::cone(products(&assertions));
+    let inside = Term::cone([products(&assertions), query.goals.clone()].concat());
     for (condition, ..) in inside.iter().filter_map(|term| term.as_choice()) {
         let parts = match &*condition.node() {
             Node::And(parts) => parts.clone(),

@@ -11,6 +11,7 @@ use super::guess::guess;
 use super::model::Tables;
 use super::products::is_nonlinear;
 use super::simplify::Query;
+use super::walk::walk;
 use super::{Answer, GaveUp, Model, Solver, Unknown, split, trace, vectors};
 use crate::{Node, Term};
 
@@ -50,6 +51,7 @@ enum Progress {
 enum Method {
     Integers(Style),
     Vectors,
+    Walk,
 }
 
 impl Search {
@@ -210,6 +212,26 @@ impl Search {
         Ok(after < before)
     }
 
+    /// A walk can always go on, so it counts as stuck rather than keep a hopeless query alive.
+    fn walk(&mut self, part: &Query, plan: Plan) -> Result<Outcome, GaveUp> {
+        if part.goals.is_empty() {
+            return Ok(Outcome::Stuck);
+        }
+        let hypotheses = Query {
+            hypotheses: part.hypotheses.clone(),
+            goals: Vec::new(),
+        };
+        Ok(match self.query(&hypotheses, 0, 0)? {
+            Progress::Unsat => Outcome::Unsat,
+            Progress::Open { .. } => Outcome::Stuck,
+            Progress::Sat(start) => {
+                let steps = plan.budget / Term::cone(part.assertions()).len() as u64;
+                walk(part, &start, plan.seed, steps, self.deadline)
+                    .map_or(Outcome::Stuck, Outcome::Sat)
+            }
+        })
+    }
+
     fn backstop(&self, plan: Plan) -> Deadline {
         self.deadline
             .within(Duration::from_secs(plan.budget / SLOWEST_WORK_PER_SECOND))
@@ -224,6 +246,11 @@ impl Search {
         let budget = FIRST_BUDGET << level.min(20);
         let methods = [
             (Method::Integers(Style::Linear), budget, true),
+            (
+                Method::Walk,
+                budget,
+                is_nonlinear && !has(|node| matches!(node, Node::ForAll(..))),
+            ),
             (
                 Method::Integers(Style::Native),
                 budget / 2,
@@ -279,8 +306,12 @@ impl Search {
 
     fn attempt(&mut self, part: &Query, method: Method, plan: Plan) -> Result<Outcome, GaveUp> {
         let backstop = self.backstop(plan);
-        let Method::Integers(style) = method else {
-            return vectors::decide(&self.solver, &part.assertions(), plan, backstop);
+        let style = match method {
+            Method::Integers(style) => style,
+            Method::Vectors => {
+                return vectors::decide(&self.solver, &part.assertions(), plan, backstop);
+            }
+            Method::Walk => return self.walk(part, plan),
         };
         trace(4, || part.to_string());
         let mut attempt = Attempt::new(&self.solver, part, style, plan, backstop)?;
