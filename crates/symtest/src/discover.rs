@@ -7,7 +7,7 @@ use std::sync::Arc;
 use alloy_json_abi::Function;
 use proviso_evm::Program;
 use proviso_project::ast::{Node, Visibility};
-use proviso_project::{Build, ContractKind, Failure, Options, Project, Request, compile_each};
+use proviso_project::{Build, ContractKind, Failure, Options, Project, Request, Settings, compile_each};
 use proviso_verdict::{FailedFile, SourceLine};
 use proviso_work::KeyBuilder;
 use regex::Regex;
@@ -36,6 +36,45 @@ pub(crate) struct Scene {
     pub(crate) programs: Vec<Arc<Program>>,
     /// Covers all that the code was compiled from.
     pub(crate) key: KeyBuilder,
+}
+
+/// The source and name of each contract that a file's tests need.
+type Needed = BTreeSet<(String, String)>;
+
+/// Test files that are compiled together.
+struct Batch {
+    settings: Settings,
+    files: Vec<(String, Needed)>,
+}
+
+impl Batch {
+    fn request(&self, project: &Project) -> Request {
+        let needed: BTreeSet<_> = self.files.iter().flat_map(|(_, needed)| needed).collect();
+        let mut files: Vec<String> = needed.iter().map(|(source, _)| source.clone()).collect();
+        files.dedup();
+        let contracts = Some(needed.iter().map(|(source, name)| format!("{source}:{name}")).collect());
+        Request { contracts, ..project.request(files, self.settings.clone()) }
+    }
+
+    fn scenes(&self, builds: &[Arc<Build>]) -> Vec<Scene> {
+        let mut programs = BTreeMap::new();
+        let scene = |(file, needed): &(String, Needed)| {
+            let build = builds.iter().find(|build| build.files[0] == *file)?.clone();
+            let mut used = BTreeMap::new();
+            let defining = builds.iter().filter(|build| needed.iter().any(|(source, _)| *source == build.files[0]));
+            for contract in defining.flat_map(|build| &build.contracts) {
+                let name = (contract.source.clone(), contract.name.clone());
+                if needed.contains(&name) || contract.kind == ContractKind::Library {
+                    let program = programs.entry(name.clone()).or_insert_with(|| Program::new(contract.clone()));
+                    used.insert(name, program.clone());
+                }
+            }
+            let key = KeyBuilder::new("symbolic test").part(format!("{:?}", (&build.settings, &build.remappings)));
+            let key = build.sources().fold(key, |key, source| key.part(&source.name).part(&*source.text));
+            Some(Scene { build, programs: used.into_values().collect(), key })
+        };
+        self.files.iter().filter_map(scene).collect()
+    }
 }
 
 impl Tests {
@@ -69,41 +108,29 @@ impl Tests {
             notes: project.notes.clone(),
         };
         found.add_failures(checked.failures);
-        let mut requests: Vec<Request> = Vec::new();
+        let mut batches: Vec<Batch> = Vec::new();
         for build in &checked.builds {
             let file = &build.files[0];
             let has_tests = |contract: &Node| {
-                selection.selects_contract(contract.name())
-                    && !tests_of(*contract, &pattern).is_empty()
+                selection.selects_contract(contract.name()) && !tests_of(*contract, &pattern).is_empty()
             };
-            let own = build
-                .ast()
-                .unit(file)
-                .into_iter()
-                .flat_map(|unit| unit.members("ContractDefinition"));
+            let own = build.ast().unit(file).into_iter().flat_map(|unit| unit.members("ContractDefinition"));
             let needed = with_dependencies(own.filter(has_tests).collect());
             if needed.is_empty() {
                 continue;
             }
-            let request = project.request(Vec::new(), project.settings(file));
-            let index = requests
-                .iter()
-                .position(|other| other.settings == request.settings)
-                .unwrap_or_else(|| {
-                    requests.push(request);
-                    requests.len() - 1
-                });
-            requests[index].files.push(file.clone());
-            requests[index]
-                .contracts
-                .get_or_insert_default()
-                .extend(needed);
+            // What a test creates is compiled as part of it, so with its compiler and settings.
+            let settings = Settings { solc: build.settings.solc.clone(), ..project.settings(file) };
+            match batches.iter_mut().find(|batch| batch.settings == settings) {
+                Some(batch) => batch.files.push((file.clone(), needed)),
+                None => batches.push(Batch { settings, files: vec![(file.clone(), needed)] }),
+            }
         }
-        for request in &requests {
-            let compiled = compile_each(request)?;
+        for batch in batches {
+            let compiled = compile_each(&batch.request(&project))?;
             found.add_failures(compiled.failures);
-            for build in compiled.builds {
-                found.add_tests(build, &pattern, given, &settings)?;
+            for scene in batch.scenes(&compiled.builds) {
+                found.add_tests(Arc::new(scene), &pattern, given, &settings)?;
             }
         }
         if found.tests.is_empty() && found.failed_files.is_empty() {
@@ -120,24 +147,7 @@ impl Tests {
         self.failed_files.extend(failures.into_iter().map(failed));
     }
 
-    fn add_tests(
-        &mut self,
-        build: Arc<Build>,
-        pattern: &Regex,
-        given: &Flags,
-        settings: &Flags,
-    ) -> Result<(), Error> {
-        let programs = build.contracts.iter().cloned().map(Program::new).collect();
-        let key = KeyBuilder::new("symbolic test")
-            .part(format!("{:?}", (&build.settings, &build.remappings)));
-        let key = build.sources().fold(key, |key, source| {
-            key.part(&source.name).part(&*source.text)
-        });
-        let scene = Arc::new(Scene {
-            build,
-            programs,
-            key,
-        });
+    fn add_tests(&mut self, scene: Arc<Scene>, pattern: &Regex, given: &Flags, settings: &Flags) -> Result<(), Error> {
         let annotated = |node: Node| {
             let at = node.location();
             Flags::from_documentation(
@@ -219,13 +229,13 @@ fn tests_of<'a>(contract: Node<'a>, pattern: &Regex) -> Vec<([u8; 4], Node<'a>)>
 }
 
 /// The contracts, all that they create, and those that they name for `createCalldata`.
-fn with_dependencies(mut pending: Vec<Node>) -> BTreeSet<String> {
+fn with_dependencies(mut pending: Vec<Node>) -> Needed {
     let mut needed = BTreeMap::new();
     while let Some(contract) = pending.pop() {
         if needed
             .insert(
                 contract.id(),
-                format!("{}:{}", contract.source().name, contract.name()),
+                (contract.source().name.clone(), contract.name().to_owned()),
             )
             .is_some()
         {

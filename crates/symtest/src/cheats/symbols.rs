@@ -159,12 +159,7 @@ fn calldata(run: &mut Run, cheat: &mut Cheat) -> Reply {
         }
         (Some(first), second) => {
             let (file, name) = second.map_or((String::new(), first.clone()), |name| (first, name));
-            let mut named = run
-                .test
-                .scene
-                .build
-                .contracts
-                .iter()
+            let mut named = run.test.scene.programs.iter().map(|program| &program.contract)
                 .filter(|c| c.name == name && c.source.ends_with(&file));
             named
                 .next()
