@@ -280,7 +280,7 @@ impl<'a> Reader<'a> {
                     from,
                     earlier,
                 } => {
-                    let span = self.span(at, *start);
+                    let (span, length) = (self.span(at, *start), &self.facts.chosen(*length));
                     let copied = self.bounds(*length);
                     if span.1 <= -size || copied.1 <= 0 || span.0 >= copied.1 && copied.1 < FAR {
                         buffer = earlier;

@@ -13,6 +13,9 @@ pub(crate) const LENGTH_BITS: u32 = 32;
 /// Longer data is neither made concrete nor hashed word by word.
 pub(crate) const LONGEST_CONCRETE: usize = 1 << 20;
 
+/// Data that is known to be no longer than this is hashed exactly, whatever the hashing bound.
+const LONGEST_EXACT_HASH: usize = 2048;
+
 /// Reads as zero past its length.
 #[derive(Clone)]
 pub struct Data {
@@ -175,7 +178,15 @@ impl Engine {
         if let Some(size) = length.as_usize().filter(|&size| size <= LONGEST_CONCRETE) {
             return Term::hash(length, data.words(&mut state.facts, size));
         }
-        let bound = self.settings.hashing_bound;
+        let longest = state
+            .facts
+            .range(length)
+            .high
+            .as_ref()
+            .and_then(|high| usize::try_from(high).ok());
+        let known = longest
+            .filter(|&longest| longest <= LONGEST_EXACT_HASH && !self.settings.optimistic_hashing);
+        let bound = known.unwrap_or(self.settings.hashing_bound);
         let short = state.facts.decide(length.le(Term::from(bound)));
         if self.settings.optimistic_hashing && !short.is_true() {
             self.assumes(format!(
@@ -183,12 +194,6 @@ impl Engine {
             ));
             state.assume(short);
         }
-        let longest = state
-            .facts
-            .range(length)
-            .high
-            .as_ref()
-            .and_then(|high| usize::try_from(high).ok());
         let words = data.words(
             &mut state.facts,
             longest.map_or(bound, |longest| longest.min(bound)),
@@ -198,12 +203,12 @@ impl Engine {
         let tail = data.read(&mut state.facts, length - Term::from(32), 32);
         self.slots.tails.insert(hash, tail);
         self.preferences.push(short);
-        // Never replayed: there every length is known.
-        self.choices.count += 1;
-        let arbitrary = Term::variable(
-            format!("long hash#{}", self.choices.count),
-            Interval::unsigned(256),
-        );
+        // Data with one length and one byte at an arbitrary place is the same data. A replay never
+        // gets here, since it knows every length.
+        let anywhere = Term::variable("any place", Interval::unsigned(64));
+        let content = data.read(&mut state.facts.clone(), anywhere, 1);
+        let name = format!("long hash of {} and {}", length.id(), content.id());
+        let arbitrary = Term::variable(name, Interval::unsigned(256));
         state.facts.decide(short).ite(hash, arbitrary)
     }
 }

@@ -19,6 +19,8 @@ use crate::{Test, Tests, forge_test};
 const BOUNDS: [usize; 4] = [2, 7, 33, 260];
 /// How long the larger bounds may take in all.
 const DEEPENING_BUDGET: Duration = Duration::from_secs(2);
+/// A query with more terms than this is split without being tried whole.
+const SMALL_QUERY: usize = 300;
 const REPLAY_BUDGET: Duration = Duration::from_secs(5);
 
 /// A result and, if it is a refutation that forge can repeat, the source of that test.
@@ -228,7 +230,7 @@ impl Attempt<'_> {
     }
 
     fn find(&mut self, goal: Term, what: &str) -> Result<Option<Model>, Outcome> {
-        match self.session.check(&[goal]) {
+        match self.split(goal, &[], 0) {
             Answer::Unsat => Ok(None),
             Answer::Sat(model) => Ok(Some(model)),
             Answer::Unknown(unknown) => {
@@ -243,6 +245,40 @@ impl Attempt<'_> {
                 ))
             }
         }
+    }
+
+    /// Decides a goal, one choice of function at a time when it is too hard as a whole.
+    fn split(&mut self, goal: Term, chosen: &[Term], from: usize) -> Answer {
+        let (cone, goals) = (Term::cone([goal]), [chosen, &[goal]].concat());
+        let is_open =
+            |choice: &Term| !choice.is_int_constant() && cone.binary_search(choice).is_ok();
+        let Some(index) =
+            (from..self.run.choices.len()).find(|&index| is_open(&self.run.choices[index]))
+        else {
+            return self.session.check(&goals);
+        };
+        if cone.len() <= SMALL_QUERY
+            && let answer @ (Answer::Unsat | Answer::Sat(_)) = self.session.check_briefly(&goals)
+        {
+            return answer;
+        }
+        let (choice, mut answer) = (self.run.choices[index], Answer::Unsat);
+        for value in (0usize..)
+            .map(Term::from)
+            .take_while(|&value| !choice.equals(value).is_false())
+        {
+            let case = goal.substitute(&[(choice, value)].into_iter().collect());
+            match self.split(case, &[chosen, &[choice.equals(value)]].concat(), index + 1) {
+                Answer::Unsat => {}
+                Answer::Unknown(unknown)
+                    if !matches!(unknown.reason, GaveUp::Timeout | GaveUp::Cancelled) =>
+                {
+                    answer = Answer::Unknown(unknown)
+                }
+                settled => return settled,
+            }
+        }
+        answer
     }
 
     fn confirm(&mut self, model: Model, reach: Term) -> Result<Counterexample, Outcome> {

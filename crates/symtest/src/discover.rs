@@ -7,7 +7,9 @@ use std::sync::Arc;
 use alloy_json_abi::Function;
 use proviso_evm::Program;
 use proviso_project::ast::{Node, Visibility};
-use proviso_project::{Build, ContractKind, Failure, Options, Project, Request, Settings, compile_each};
+use proviso_project::{
+    Build, ContractKind, Failure, Options, Project, Request, Settings, compile_each,
+};
 use proviso_verdict::{FailedFile, SourceLine};
 use proviso_work::KeyBuilder;
 use regex::Regex;
@@ -52,8 +54,16 @@ impl Batch {
         let needed: BTreeSet<_> = self.files.iter().flat_map(|(_, needed)| needed).collect();
         let mut files: Vec<String> = needed.iter().map(|(source, _)| source.clone()).collect();
         files.dedup();
-        let contracts = Some(needed.iter().map(|(source, name)| format!("{source}:{name}")).collect());
-        Request { contracts, ..project.request(files, self.settings.clone()) }
+        let contracts = Some(
+            needed
+                .iter()
+                .map(|(source, name)| format!("{source}:{name}"))
+                .collect(),
+        );
+        Request {
+            contracts,
+            ..project.request(files, self.settings.clone())
+        }
     }
 
     fn scenes(&self, builds: &[Arc<Build>]) -> Vec<Scene> {
@@ -61,17 +71,28 @@ impl Batch {
         let scene = |(file, needed): &(String, Needed)| {
             let build = builds.iter().find(|build| build.files[0] == *file)?.clone();
             let mut used = BTreeMap::new();
-            let defining = builds.iter().filter(|build| needed.iter().any(|(source, _)| *source == build.files[0]));
+            let defining = builds
+                .iter()
+                .filter(|build| needed.iter().any(|(source, _)| *source == build.files[0]));
             for contract in defining.flat_map(|build| &build.contracts) {
                 let name = (contract.source.clone(), contract.name.clone());
                 if needed.contains(&name) || contract.kind == ContractKind::Library {
-                    let program = programs.entry(name.clone()).or_insert_with(|| Program::new(contract.clone()));
+                    let program = programs
+                        .entry(name.clone())
+                        .or_insert_with(|| Program::new(contract.clone()));
                     used.insert(name, program.clone());
                 }
             }
-            let key = KeyBuilder::new("symbolic test").part(format!("{:?}", (&build.settings, &build.remappings)));
-            let key = build.sources().fold(key, |key, source| key.part(&source.name).part(&*source.text));
-            Some(Scene { build, programs: used.into_values().collect(), key })
+            let key = KeyBuilder::new("symbolic test")
+                .part(format!("{:?}", (&build.settings, &build.remappings)));
+            let key = build.sources().fold(key, |key, source| {
+                key.part(&source.name).part(&*source.text)
+            });
+            Some(Scene {
+                build,
+                programs: used.into_values().collect(),
+                key,
+            })
         };
         self.files.iter().filter_map(scene).collect()
     }
@@ -112,18 +133,29 @@ impl Tests {
         for build in &checked.builds {
             let file = &build.files[0];
             let has_tests = |contract: &Node| {
-                selection.selects_contract(contract.name()) && !tests_of(*contract, &pattern).is_empty()
+                selection.selects_contract(contract.name())
+                    && !tests_of(*contract, &pattern).is_empty()
             };
-            let own = build.ast().unit(file).into_iter().flat_map(|unit| unit.members("ContractDefinition"));
+            let own = build
+                .ast()
+                .unit(file)
+                .into_iter()
+                .flat_map(|unit| unit.members("ContractDefinition"));
             let needed = with_dependencies(own.filter(has_tests).collect());
             if needed.is_empty() {
                 continue;
             }
             // What a test creates is compiled as part of it, so with its compiler and settings.
-            let settings = Settings { solc: build.settings.solc.clone(), ..project.settings(file) };
+            let settings = Settings {
+                solc: build.settings.solc.clone(),
+                ..project.settings(file)
+            };
             match batches.iter_mut().find(|batch| batch.settings == settings) {
                 Some(batch) => batch.files.push((file.clone(), needed)),
-                None => batches.push(Batch { settings, files: vec![(file.clone(), needed)] }),
+                None => batches.push(Batch {
+                    settings,
+                    files: vec![(file.clone(), needed)],
+                }),
             }
         }
         for batch in batches {
@@ -147,7 +179,13 @@ impl Tests {
         self.failed_files.extend(failures.into_iter().map(failed));
     }
 
-    fn add_tests(&mut self, scene: Arc<Scene>, pattern: &Regex, given: &Flags, settings: &Flags) -> Result<(), Error> {
+    fn add_tests(
+        &mut self,
+        scene: Arc<Scene>,
+        pattern: &Regex,
+        given: &Flags,
+        settings: &Flags,
+    ) -> Result<(), Error> {
         let annotated = |node: Node| {
             let at = node.location();
             Flags::from_documentation(

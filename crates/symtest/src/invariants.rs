@@ -4,6 +4,7 @@ use alloy_json_abi::{Function, StateMutability};
 use proviso_evm::abi::{DynSolType, Value, decode};
 use proviso_evm::opcode::TIMESTAMP;
 use proviso_evm::{AccountId, Data, Engine, Exit, GapKind, Message, Reverts, State};
+use proviso_project::ContractKind;
 use proviso_smt::{Facts, Interval, Term};
 
 use crate::accounts::only_account;
@@ -99,40 +100,30 @@ impl Run<'_> {
         Self::set_block_value(&mut state, TIMESTAMP, now);
         self.inputs.extend([now, sender]);
 
-        let mut exits = Vec::new();
-        let mut rest = Some(state);
+        let mut callable = Vec::new();
         for account in engine.account_ids() {
             let (address, contract) = (
                 engine.account(account).address,
-                engine.account(account).program.contract.clone(),
+                &engine.account(account).program.contract,
             );
-            let is_deployed = rest
-                .as_ref()
-                .is_some_and(|state| only_account(state, address) != Some(None));
-            let is_library = contract.kind == proviso_project::ContractKind::Library;
-            for function in contract
-                .abi
-                .functions()
-                .filter(|f| is_deployed && !is_library && targets.include(address, f))
+            if only_account(&state, address) != Some(None) && contract.kind != ContractKind::Library
             {
-                let label = format!(
-                    "calls {}.{}",
-                    engine.account(account).name,
-                    function.signature()
-                );
-                let is_chosen = engine.fresh_bool(rest.as_ref()?, &label);
-                let (this, others) = rest?.fork(is_chosen);
-                exits.extend(
-                    this.and_then(|state| {
-                        self.call_target(engine, state, account, function, sender)
-                    }),
-                );
-                rest = others;
-                if rest.is_none() {
-                    return exits.pop();
-                }
+                let functions = contract
+                    .abi
+                    .functions()
+                    .filter(|function| targets.include(address, function));
+                callable.extend(functions.map(|function| (account, function.clone())));
             }
         }
+        let cases = self
+            .cases(engine, state, callable.len())
+            .into_iter()
+            .zip(callable);
+        let exits: Vec<State> = cases
+            .filter_map(|(state, (account, function))| {
+                self.call_target(engine, state?, account, &function, sender)
+            })
+            .collect();
         Exit::merge_all(exits.into_iter().map(|state| Exit {
             state,
             data: Data::default(),

@@ -9,7 +9,7 @@ use proviso_evm::abi::{DynSolType, Value};
 use proviso_evm::{
     AccountId, Data, Engine, Environment, Exit, GapKind, Message, Outcome, Reverts, Scope, State,
 };
-use proviso_smt::{Term, ones};
+use proviso_smt::{Interval, Term, ones};
 
 use crate::{Flags, Test};
 
@@ -55,6 +55,8 @@ pub(crate) struct Run<'a> {
     pub(crate) created: Vec<Created>,
     /// Values for a counterexample to keep small.
     pub(crate) inputs: Vec<Term>,
+    /// Unknowns that each choose one of a few functions. A hard query is split on them.
+    pub(crate) choices: Vec<Term>,
     /// Where the test returns normally.
     pub(crate) end: Term,
     pub(crate) is_set_up: bool,
@@ -84,6 +86,7 @@ impl<'a> Run<'a> {
             transactions: Vec::new(),
             created: Vec::new(),
             inputs: Vec::new(),
+            choices: Vec::new(),
             end: Term::bool(false),
             is_set_up: false,
             has_symbolic_storage: false,
@@ -193,6 +196,28 @@ impl<'a> Run<'a> {
             }
         }
         outcome.returned.map(|exit| exit.state)
+    }
+
+    /// A state for each of `count` cases, chosen by one new unknown. Some may be impossible.
+    pub(crate) fn cases(
+        &mut self,
+        engine: &mut Engine,
+        state: State,
+        count: usize,
+    ) -> Vec<Option<State>> {
+        let choice = engine.fresh(
+            &state,
+            "function",
+            Interval::new(0, count.saturating_sub(1)),
+        );
+        self.choices.push(choice);
+        let mut rest = Some(state);
+        let case = |index| {
+            let (this, others) = rest.take()?.fork(choice.le(Term::from(index)));
+            rest = others;
+            this
+        };
+        (0..count).map(case).collect()
     }
 
     pub(crate) fn fail(&mut self, state: &State, condition: Term, what: String) {

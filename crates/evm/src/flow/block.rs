@@ -2,7 +2,7 @@
 
 use alloy_primitives::U256;
 use revm::bytecode::opcode::*;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use crate::program::Code;
 
@@ -17,6 +17,8 @@ pub(crate) enum Slot {
         target: u32,
         push: Option<u32>,
     },
+    /// The first word of calldata.
+    Head,
     Selector,
 }
 
@@ -25,8 +27,6 @@ enum Value {
     Slot(Slot),
     /// Known within the block only.
     Constant(U256),
-    /// The first word of calldata.
-    Head,
 }
 
 const UNKNOWN: Value = Value::Slot(Slot::Unknown);
@@ -57,13 +57,20 @@ impl Ending {
 impl Site {
     /// How often the most frequent return address is on the stack.
     pub(super) fn repeats(&self) -> usize {
-        let mut counts: FxHashMap<u32, usize> = FxHashMap::default();
-        for slot in &self.stack {
+        let target = |slot: &Slot| {
             if let Slot::Label { target, .. } = slot {
-                *counts.entry(*target).or_default() += 1;
+                Some(*target)
+            } else {
+                None
             }
-        }
-        counts.into_values().max().unwrap_or(0)
+        };
+        let mut targets: Vec<u32> = self.stack.iter().filter_map(target).collect();
+        targets.sort_unstable();
+        targets
+            .chunk_by(u32::eq)
+            .map(<[u32]>::len)
+            .max()
+            .unwrap_or(0)
     }
 
     pub(super) fn run(
@@ -173,7 +180,7 @@ impl Value {
             Value::Constant(value) => Some(value),
             Value::Slot(Slot::Label { target, .. }) => Some(U256::from(target)),
             Value::Slot(Slot::Selector) => selector.map(U256::from),
-            Value::Slot(Slot::Unknown) | Value::Head => None,
+            Value::Slot(Slot::Unknown | Slot::Head) => None,
         }
     }
 }
@@ -183,11 +190,11 @@ fn fold(opcode: u8, operands: &[Value], selector: Option<u32>) -> Option<Value> 
     let known = |value: &Value| value.known(selector);
     let flag = |holds: bool| Value::Constant(U256::from(holds));
     Some(match (opcode, operands) {
-        (CALLDATALOAD, [at]) if known(at)?.is_zero() => Value::Head,
-        (SHR, [Value::Head, shift]) if known(shift)? == U256::from(224) => {
+        (CALLDATALOAD, [at]) if known(at)?.is_zero() => Value::Slot(Slot::Head),
+        (SHR, [Value::Slot(Slot::Head), shift]) if known(shift)? == U256::from(224) => {
             Value::Slot(Slot::Selector)
         }
-        (DIV, [divisor, Value::Head]) if known(divisor)? == U256::ONE << 224 => {
+        (DIV, [divisor, Value::Slot(Slot::Head)]) if known(divisor)? == U256::ONE << 224 => {
             Value::Slot(Slot::Selector)
         }
         (ISZERO, [a]) => flag(known(a)?.is_zero()),

@@ -1,23 +1,29 @@
 //! Branch conditions as binary decision diagrams.
 //!
 //! They are canonical, so two branches that meet again give exactly the condition before the fork.
+//! Each fork has a variable of its own, and older forks are tested first. A diagram then has the
+//! shape of the program's own branching, and cannot grow faster than that.
 
-use proviso_smt::{Node, Term};
+use proviso_smt::{TOO_MANY_TERMS, Term};
 use rustc_hash::FxHashMap;
+
+/// Past this much work the run unwinds, as it does for too many terms.
+const MOST_CHOICES: usize = 4_000_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Decision(usize);
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Test {
-    condition: Term,
+    fork: usize,
     yes: Decision,
     no: Decision,
 }
 
-/// The newest condition is tested first, so that adding one to a path takes constant time.
 #[derive(Default)]
 pub(crate) struct Decisions {
+    /// By fork.
+    conditions: Vec<Term>,
     tests: Vec<Test>,
     by_test: FxHashMap<Test, Decision>,
     choices: FxHashMap<[Decision; 3], Decision>,
@@ -31,11 +37,14 @@ impl Decision {
 }
 
 impl Decisions {
-    pub(crate) fn literal(&mut self, condition: Term) -> Decision {
-        match *condition.node() {
-            Node::Not(inner) => self.test(inner, Decision::NEVER, Decision::ALWAYS),
-            _ => self.test(condition, Decision::ALWAYS, Decision::NEVER),
-        }
+    /// The two sides of a new fork: where the condition holds, and where it does not.
+    pub(crate) fn fork(&mut self, condition: Term) -> [Decision; 2] {
+        let fork = self.conditions.len();
+        self.conditions.push(condition);
+        [
+            self.test(fork, Decision::ALWAYS, Decision::NEVER),
+            self.test(fork, Decision::NEVER, Decision::ALWAYS),
+        ]
     }
 
     pub(crate) fn and(&mut self, a: Decision, b: Decision) -> Decision {
@@ -54,18 +63,18 @@ impl Decisions {
         if let Some(&known) = self.restrictions.get(&[decision, care]) {
             return known;
         }
-        let condition = own.max(other);
-        let result = match (self.cases(decision, condition), self.cases(care, condition)) {
+        let fork = own.min(other);
+        let result = match (self.cases(decision, fork), self.cases(care, fork)) {
             ([_, arm], [Decision::NEVER, care]) | ([arm, _], [care, Decision::NEVER]) => {
                 self.restrict(arm, care)
             }
-            (_, [yes, no]) if own != condition => {
+            (_, [yes, no]) if own != fork => {
                 let care = self.or(yes, no);
                 self.restrict(decision, care)
             }
             ([yes, no], [care_yes, care_no]) => {
                 let (yes, no) = (self.restrict(yes, care_yes), self.restrict(no, care_no));
-                self.test(condition, yes, no)
+                self.test(fork, yes, no)
             }
         };
         self.restrictions.insert([decision, care], result);
@@ -73,13 +82,13 @@ impl Decisions {
     }
 
     pub(crate) fn term(&mut self, decision: Decision) -> Term {
-        let Some(&Test { condition, yes, no }) = self.tests.get(decision.0) else {
+        let Some(&Test { fork, yes, no }) = self.tests.get(decision.0) else {
             return Term::bool(decision == Decision::ALWAYS);
         };
         if let Some(&known) = self.terms.get(&decision) {
             return known;
         }
-        let term = condition.ite(self.term(yes), self.term(no));
+        let term = self.conditions[fork].ite(self.term(yes), self.term(no));
         self.terms.insert(decision, term);
         term
     }
@@ -94,33 +103,36 @@ impl Decisions {
         if let Some(&known) = self.choices.get(&[selector, a, b]) {
             return known;
         }
-        let condition = [a, b]
+        let fork = [a, b]
             .into_iter()
             .filter_map(|arm| self.first(arm))
-            .fold(first, Ord::max);
-        let [s, x, y] = [selector, a, b].map(|decision| self.cases(decision, condition));
+            .fold(first, Ord::min);
+        let [s, x, y] = [selector, a, b].map(|decision| self.cases(decision, fork));
         let (yes, no) = (self.choose(s[0], x[0], y[0]), self.choose(s[1], x[1], y[1]));
-        let result = self.test(condition, yes, no);
+        let result = self.test(fork, yes, no);
+        if self.choices.len() > MOST_CHOICES {
+            std::panic::resume_unwind(Box::new(TOO_MANY_TERMS));
+        }
         self.choices.insert([selector, a, b], result);
         result
     }
 
-    fn first(&self, decision: Decision) -> Option<Term> {
-        self.tests.get(decision.0).map(|test| test.condition)
+    fn first(&self, decision: Decision) -> Option<usize> {
+        self.tests.get(decision.0).map(|test| test.fork)
     }
 
-    fn cases(&self, decision: Decision, condition: Term) -> [Decision; 2] {
+    fn cases(&self, decision: Decision, fork: usize) -> [Decision; 2] {
         match self.tests.get(decision.0) {
-            Some(test) if test.condition == condition => [test.yes, test.no],
+            Some(test) if test.fork == fork => [test.yes, test.no],
             _ => [decision; 2],
         }
     }
 
-    fn test(&mut self, condition: Term, yes: Decision, no: Decision) -> Decision {
+    fn test(&mut self, fork: usize, yes: Decision, no: Decision) -> Decision {
         if yes == no {
             return yes;
         }
-        let test = Test { condition, yes, no };
+        let test = Test { fork, yes, no };
         *self.by_test.entry(test).or_insert_with(|| {
             self.tests.push(test);
             Decision(self.tests.len() - 1)

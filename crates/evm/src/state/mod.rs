@@ -125,18 +125,16 @@ impl State {
             (!state.facts.assume(literal).is_false()).then_some(state)
         };
         match (side(self.clone(), condition), side(self, !condition)) {
-            (Some(yes), Some(no)) => (yes.taking(condition), no.taking(!condition)),
+            (Some(mut yes), Some(mut no)) => {
+                let decisions = yes.decisions.clone();
+                let mut decisions = decisions.borrow_mut();
+                let sides = decisions.fork(condition);
+                [yes.branch, no.branch] = sides.map(|side| decisions.and(no.branch, side));
+                (Some(yes), Some(no))
+            }
             // The facts rule one side out, so the path already implies the other.
             only => only,
         }
-    }
-
-    fn taking(mut self, condition: Term) -> Option<State> {
-        let mut decisions = self.decisions.borrow_mut();
-        let literal = decisions.literal(condition);
-        self.branch = decisions.and(self.branch, literal);
-        drop(decisions);
-        (!self.is_dead()).then_some(self)
     }
 
     /// The union of two states that share no execution, as those from one fork or one call do.

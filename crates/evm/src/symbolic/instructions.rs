@@ -221,7 +221,7 @@ impl Run<'_> {
         let calldata = &context.message.data;
         match (opcode, operands) {
             (PC, _) => return Ok(Some(Term::from(pc))),
-            (CALLDATASIZE, _) => return Ok(Some(calldata.length())),
+            (CALLDATASIZE, _) => return Ok(Some(frame.state.facts.chosen(calldata.length()))),
             (CODESIZE, _) => return Ok(Some(self.code.length())),
             (RETURNDATASIZE, _) => return Ok(Some(frame.return_data.length())),
             (CALLDATALOAD, &[at]) => {

@@ -7,6 +7,7 @@ use crate::{BitOp, Facts, Node, Term};
 
 /// Deep enough for a balanced choice among all shifts of a word.
 const SHAPE_DEPTH: u32 = 10;
+const LONGEST_CHAIN: usize = 8;
 
 impl Facts {
     pub fn not(&mut self, a: Term) -> Term {
@@ -59,7 +60,34 @@ impl Facts {
                 });
             }
         }
-        Term::intern(Node::Bitwise(op, a.min(b), a.max(b)))
+        self.chained(op, a, b)
+    }
+
+    /// One form for all the ways to order and bracket a chain of one operation.
+    fn chained(&mut self, op: BitOp, a: Term, b: Term) -> Term {
+        let (mut pending, mut operands) = (vec![a, b], Vec::new());
+        while let Some(term) = pending.pop() {
+            match (
+                &*term.node(),
+                operands.iter().position(|&other| other == term),
+            ) {
+                (&Node::Bitwise(inner, x, y), _)
+                    if inner == op && operands.len() < LONGEST_CHAIN =>
+                {
+                    pending.extend([x, y])
+                }
+                (_, None) => operands.push(term),
+                (_, Some(twin)) if op == BitOp::Xor => {
+                    operands.swap_remove(twin);
+                }
+                _ => {}
+            }
+        }
+        operands.sort_unstable();
+        let chain = operands
+            .into_iter()
+            .reduce(|x, y| Term::intern(Node::Bitwise(op, x.min(y), x.max(y))));
+        chain.map_or(Term::from(0), |chain| self.wrap(chain))
     }
 
     fn bitwise_by_shape(&mut self, op: BitOp, value: Term, other: Term) -> Option<Term> {
@@ -73,9 +101,7 @@ impl Facts {
             })),
             (_, Some(U256::ZERO), _) => Some(value),
             (BitOp::Xor, Some(U256::MAX), _) => Some(self.not(value)),
-            (BitOp::Xor, _, &Node::Bitwise(BitOp::Xor, a, b)) if a == value || b == value => {
-                Some(self.wrap(if a == value { b } else { a }))
-            }
+
             // This makes `b ^ ((a ^ b) * flag)` the choice that it stands for.
             (BitOp::Xor, _, &Node::Ite(condition, a, b)) if a.is_zero() || b.is_zero() => {
                 let [a, b] = [a, b].map(|arm| self.wrap(arm));

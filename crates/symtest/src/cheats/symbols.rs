@@ -1,5 +1,6 @@
 //! Cheatcodes that make unknown values.
 
+use alloy_json_abi::Function;
 use alloy_json_abi::StateMutability::{Pure, View};
 use proviso_evm::abi::{DynSolType, Value};
 use proviso_evm::{Data, Exit};
@@ -159,11 +160,25 @@ fn calldata(run: &mut Run, cheat: &mut Cheat) -> Reply {
         }
         (Some(first), second) => {
             let (file, name) = second.map_or((String::new(), first.clone()), |name| (first, name));
-            let mut named = run.test.scene.programs.iter().map(|program| &program.contract)
+            let mut named = run
+                .test
+                .scene
+                .programs
+                .iter()
+                .map(|program| &program.contract)
                 .filter(|c| c.name == name && c.source.ends_with(&file));
+            // Two copies of one interface will do.
             named
                 .next()
-                .filter(|_| named.next().is_none())
+                .filter(|first| {
+                    named.all(|other| {
+                        other
+                            .abi
+                            .functions()
+                            .map(Function::selector)
+                            .eq(first.abi.functions().map(Function::selector))
+                    })
+                })
                 .ok_or(format!("{name}, which names no contract or several"))?
                 .clone()
         }
@@ -173,25 +188,20 @@ fn calldata(run: &mut Run, cheat: &mut Cheat) -> Reply {
         .functions()
         .filter(|f| with_views || !matches!(f.state_mutability, View | Pure))
         .collect();
-    let choice = cheat.engine.fresh(
-        cheat.state,
-        "function",
-        Interval::new(0, functions.len() + 1),
-    );
+    let mut states = run.cases(cheat.engine, cheat.state.clone(), functions.len() + 2);
+    let (fallback, empty) = (states.pop().flatten(), states.pop().flatten());
     let mut cases = Vec::new();
-    let mut rest = Some(cheat.state.clone());
-    for (index, function) in functions.iter().enumerate() {
-        let (this, others) = rest.map_or((None, None), |state| {
-            state.fork(choice.le(Term::from(index)))
-        });
-        rest = others;
-        cases.extend(this.and_then(|mut state| {
+    for (state, function) in states.into_iter().zip(functions) {
+        cases.extend(state.and_then(|mut state| {
             let (_, data) = run.arbitrary_call(cheat.engine, &mut state, function)?;
             Some(Exit { state, data })
         }));
     }
-    if let Some(mut state) = rest {
-        // No data at all, or any that selects no function.
+    cases.extend(empty.map(|state| Exit {
+        state,
+        data: Data::default(),
+    }));
+    if let Some(mut state) = fallback {
         let selector = cheat
             .engine
             .fresh(&state, "selector", Interval::unsigned(32));
@@ -201,13 +211,7 @@ fn calldata(run: &mut Run, cheat: &mut Cheat) -> Reply {
         let mut data = Data::default();
         data.push(selector, 4);
         data.append(&cheat.engine.fresh_words(&state, "fallback data"));
-        let length = choice
-            .le(Term::from(functions.len()))
-            .ite(Term::from(0), data.length());
-        cases.push(Exit {
-            state,
-            data: data.slice(Term::from(0), length),
-        });
+        cases.push(Exit { state, data });
     }
     let Exit { state, data } = Exit::merge_all(cases.into_iter()).ok_or("no function to call")?;
     *cheat.state = state;

@@ -1,0 +1,138 @@
+// SPDX-License-Identifier: MIT
+pragma solidity ^0.8.20;
+
+// Each test's name ends in the answer that it must get.
+
+interface Vm {
+    function addr(uint256) external pure returns (address);
+    function assertEq(uint256, uint256) external pure;
+    function assertEq(bytes calldata, bytes calldata, string calldata) external pure;
+    function assertLt(int256, int256) external pure;
+    function assume(bool) external pure;
+    function deal(address, uint256) external;
+    function etch(address, bytes calldata) external;
+    function ffi(string[] calldata) external returns (bytes memory);
+    function load(address, bytes32) external view returns (bytes32);
+    function prank(address) external;
+    function sign(uint256, bytes32) external pure returns (uint8, bytes32, bytes32);
+    function startPrank(address) external;
+    function stopPrank() external;
+    function store(address, bytes32, bytes32) external;
+    function warp(uint256) external;
+}
+
+interface Svm {
+    function createCalldata(string calldata) external pure returns (bytes memory);
+    function createUint(uint256, string calldata) external pure returns (uint256);
+    function enableSymbolicStorage(address) external;
+}
+
+Vm constant vm = Vm(0x7109709ECfa91a80626fF3989D68f67F5b1DD12D);
+Svm constant svm = Svm(0xF3993A62377BCd56AE39D773740A5390411E8BC9);
+
+contract Purse {
+    mapping(address => uint256) public held;
+    uint256 public total;
+    address public immutable owner = msg.sender;
+
+    function put() external payable { held[msg.sender] += msg.value; total += msg.value; }
+    function give(address to, uint256 n) external { held[msg.sender] -= n; held[to] += n; }
+    function seize(address from, uint256 code) external { if (code * 3 == 0x123456789) held[from] = 0; }
+    function who() external view returns (address) { return msg.sender; }
+}
+
+contract Counter {
+    uint256 public count;
+
+    function step(uint8 by) external { require(by <= 2); count += by; }
+}
+
+contract Cheats {
+    Purse purse;
+    uint256 small;
+
+    function setUp() public {
+        purse = new Purse();
+        small = svm.createUint(8, "small");
+    }
+
+    function check_setUp_verified() public view { assert(small < 256 && purse.owner() == address(this)); }
+    function check_createdValue_refuted() public view { assert(small != 200); }
+    function check_forgeAddress_verified() public view { assert(address(purse) == 0x5615dEB798BB3E4dFa0139dFa1b3D433Cc23b72f); }
+    function check_overflowOnlyReverts_verified(uint256 a, uint256 b) public pure { assert(a + b >= a); }
+    /// @custom:halmos --panic-error-codes 0x11
+    function check_overflowCounts_refuted(uint256 a, uint256 b) public pure returns (uint256) { return a + b; }
+    function check_assumedAway_vacuous(uint256 a) public pure { vm.assume(a > 5 && a < 3); assert(false); }
+    function check_caughtAssertion_refuted(uint256 a) public view { try this.mustBeOne(a) {} catch {} }
+    function mustBeOne(uint256 a) external pure { vm.assertEq(a, 1); }
+    function check_signed_refuted(int256 a) public pure { vm.assume(a != type(int256).max); vm.assertLt(a, type(int256).max - 1); }
+    function check_bytes_verified(bytes memory data) public pure { vm.assume(data.length <= 40); vm.assertEq(data, data, "same"); }
+    function check_ffi_unsupported() public { vm.ffi(new string[](1)); }
+
+    function check_prank_verified(address a, address b) public {
+        vm.prank(a);
+        assert(purse.who() == a && purse.who() == address(this));
+        vm.startPrank(b);
+        assert(purse.who() == b && purse.who() == b);
+        vm.stopPrank();
+        assert(purse.who() == address(this));
+    }
+
+    function check_chain_verified(uint64 time, uint96 amount, bytes32 word) public {
+        vm.warp(time);
+        vm.deal(address(this), amount);
+        purse.put{value: amount}();
+        assert(block.timestamp == time && address(purse).balance == amount && address(this).balance == 0);
+        vm.store(address(purse), bytes32(uint256(1)), word);
+        assert(purse.total() == uint256(word) && vm.load(address(purse), bytes32(uint256(1))) == word);
+    }
+
+    function check_etch_verified() public {
+        vm.etch(address(0x1234), type(Counter).runtimeCode);
+        Counter(address(0x1234)).step(2);
+        assert(Counter(address(0x1234)).count() == 2);
+    }
+
+    function check_sign_verified(bytes32 digest) public pure {
+        (uint8 v, bytes32 r, bytes32 s) = vm.sign(1, digest);
+        assert(ecrecover(digest, v, r, s) == vm.addr(1) && vm.addr(1) == 0x7E5F4552091A69125d5DfCb7b8C2659029395Bdf);
+    }
+
+    function check_unknownTarget_refuted(address target) public {
+        (, bytes memory reply) = target.call(abi.encodeCall(Purse.who, ()));
+        assert(reply.length == 0);
+    }
+
+    function check_backdoor_refuted(address thief, address victim) public {
+        svm.enableSymbolicStorage(address(purse));
+        vm.assume(thief != victim);
+        uint256 before = purse.held(victim);
+        bytes memory data = svm.createCalldata("Purse");
+        vm.prank(thief);
+        (bool ok,) = address(purse).call(data);
+        assert(!ok || purse.held(victim) >= before);
+    }
+}
+
+contract Bounds {
+    function count(uint256 n) private pure returns (uint256 s) { for (uint256 i; i < n; i++) s++; }
+
+    function check_lateFailure_refuted(uint256 n) public pure { assert(count(n) != 5); }
+    function check_shortLoop_verified(uint256 n) public pure { vm.assume(n < 7); assert(count(n) == n); }
+    /// @custom:halmos --loop 3 --solver-timeout-assertion 0
+    function check_userBound_assumed(uint256 n) public pure { assert(count(n) != 5); }
+    function check_anyLength_refuted(uint256[] calldata xs) public pure { assert(xs.length != 3); }
+    /// @custom:halmos --array-lengths xs={1,2}
+    function check_userLength_assumed(uint256[] calldata xs) public pure { assert(xs.length != 3); }
+}
+
+contract Sequences {
+    Counter counter;
+
+    function setUp() public { counter = new Counter(); }
+
+    function invariant_secondCall_refuted() public view { assert(counter.count() != 3); }
+    function invariant_noBound_open() public view { assert(counter.count() < 1000); }
+    /// @custom:halmos --invariant-depth 2
+    function invariant_userDepth_assumed() public view { assert(counter.count() <= 4); }
+}
