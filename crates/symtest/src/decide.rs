@@ -26,6 +26,13 @@ const REPLAY_BUDGET: Duration = Duration::from_secs(5);
 /// A result and, if it is a refutation that forge can repeat, the source of that test.
 pub type Decided = (PropertyResult, Option<String>);
 
+/// An `Err` settles the test, one way or the other.
+type Settled<T> = Result<T, Box<Outcome>>;
+
+fn abstain<T>(reason: Reason, detail: impl Into<String>) -> Settled<T> {
+    Err(Outcome::abstain(reason, detail).into())
+}
+
 impl Tests {
     /// The results, in the order of the tests.
     pub fn prove(
@@ -144,7 +151,9 @@ impl Test {
                 session: solver.session(deadline),
                 forge_test: None,
             };
-            let outcome = attempt.settle().err().unwrap_or_else(Outcome::verified);
+            let outcome = attempt
+                .settle()
+                .map_or_else(|outcome| *outcome, |()| Outcome::verified());
             let named = |assumption: String| assumption.replace("(optimistic_loop)", "(--loop)");
             let assumptions = attempt.engine.assumptions.into_iter().map(named).collect();
             (
@@ -168,17 +177,17 @@ struct Attempt<'a> {
 
 impl Attempt<'_> {
     /// Succeeds only when no failure and no gap can be reached, and the end can.
-    fn settle(&mut self) -> Result<(), Outcome> {
+    fn settle(&mut self) -> Settled<()> {
         if self
             .engine
             .gaps
             .iter()
             .any(|gap| gap.kind == GapKind::Stopped)
         {
-            return Err(Outcome::abstain(
+            return abstain(
                 Reason::Timeout,
                 "time ran out while the code was being executed",
-            ));
+            );
         }
         let mut undecided = Ok(());
         for reach in self
@@ -192,7 +201,7 @@ impl Attempt<'_> {
                 .find(reach, "a failing input")
                 .and_then(|model| model.map(|model| self.confirm(model, reach)).transpose())
             {
-                Ok(Some(counterexample)) => return Err(Outcome::refuted(counterexample)),
+                Ok(Some(counterexample)) => return Err(Outcome::refuted(counterexample).into()),
                 Ok(None) => {}
                 Err(outcome) => undecided = undecided.and(Err(outcome)),
             }
@@ -213,23 +222,20 @@ impl Attempt<'_> {
                 )?
                 .is_some()
             {
-                return Err(Outcome::abstain(reason, &group[0].detail));
+                return abstain(reason, &group[0].detail);
             }
         }
         match self.find(self.run.end, "an input on which the test returns")? {
             Some(_) => Ok(()),
-            None if self.run.is_set_up => Err(Outcome::abstain(
+            None if self.run.is_set_up => abstain(
                 Reason::Vacuous,
                 "every execution reverts or is assumed away",
-            )),
-            None => Err(Outcome::abstain(
-                Reason::Vacuous,
-                "the constructor or setUp always reverts",
-            )),
+            ),
+            None => abstain(Reason::Vacuous, "the constructor or setUp always reverts"),
         }
     }
 
-    fn find(&mut self, goal: Term, what: &str) -> Result<Option<Model>, Outcome> {
+    fn find(&mut self, goal: Term, what: &str) -> Settled<Option<Model>> {
         match self.split(goal, &[], 0) {
             Answer::Unsat => Ok(None),
             Answer::Sat(model) => Ok(Some(model)),
@@ -239,10 +245,7 @@ impl Attempt<'_> {
                     GaveUp::Died(_) => Reason::Unsupported,
                     _ => Reason::Timeout,
                 };
-                Err(Outcome::abstain(
-                    reason,
-                    format!("while looking for {what}: {unknown}"),
-                ))
+                abstain(reason, format!("while looking for {what}: {unknown}"))
             }
         }
     }
@@ -281,7 +284,7 @@ impl Attempt<'_> {
         answer
     }
 
-    fn confirm(&mut self, model: Model, reach: Term) -> Result<Counterexample, Outcome> {
+    fn confirm(&mut self, model: Model, reach: Term) -> Settled<Counterexample> {
         let small = self.session.improve(
             model.clone(),
             &[reach],
@@ -291,7 +294,7 @@ impl Attempt<'_> {
         self.replay(small).or_else(|_| self.replay(model))
     }
 
-    fn replay(&mut self, model: Model) -> Result<Counterexample, Outcome> {
+    fn replay(&mut self, model: Model) -> Settled<Counterexample> {
         let mut engine = self
             .engine
             .replay(move |function, at| model.apply(function, at));
@@ -303,10 +306,10 @@ impl Attempt<'_> {
                 .gaps
                 .first()
                 .map_or("it takes another path", |gap| &gap.detail);
-            return Err(Outcome::abstain(
+            return abstain(
                 Reason::NotReplayed,
                 format!("the solver's example did not replay: {why}"),
-            ));
+            );
         };
         self.forge_test = (!engine.summarised)
             .then(|| forge_test::write(&run))

@@ -134,7 +134,7 @@ impl Tests {
             let file = &build.files[0];
             let has_tests = |contract: &Node| {
                 selection.selects_contract(contract.name())
-                    && !tests_of(*contract, &pattern).is_empty()
+                    && !tests_of(*contract, |name| pattern.is_match(name)).is_empty()
             };
             let own = build
                 .ast()
@@ -204,13 +204,10 @@ impl Tests {
                 continue;
             };
             let shared = annotated(definition)?.over(settings);
-            let set_ups = Regex::new(r"^setUp(Symbolic)?\(")
-                .ok()
-                .map(|named| tests_of(definition, &named));
-            let set_up = set_ups
-                .unwrap_or_default()
-                .into_iter()
-                .max_by_key(|(_, node)| node.name());
+            let set_ups = tests_of(definition, |name| {
+                name == "setUp()" || name.starts_with("setUpSymbolic(")
+            });
+            let set_up = set_ups.into_iter().max_by_key(|(_, node)| node.name());
             let in_abi = |selector: [u8; 4]| {
                 contract
                     .abi
@@ -222,7 +219,7 @@ impl Tests {
                 .map(|(_, node)| annotated(node))
                 .transpose()?
                 .unwrap_or_default();
-            for (selector, node) in tests_of(definition, pattern) {
+            for (selector, node) in tests_of(definition, |name| pattern.is_match(name)) {
                 let (at, Some(function)) = (node.location(), in_abi(selector)) else {
                     continue;
                 };
@@ -244,8 +241,8 @@ impl Tests {
     }
 }
 
-/// The selector and definition of each callable function whose name, with `(`, matches.
-fn tests_of<'a>(contract: Node<'a>, pattern: &Regex) -> Vec<([u8; 4], Node<'a>)> {
+/// The selector and definition of each callable function whose signature is wanted.
+fn tests_of<'a>(contract: Node<'a>, is_wanted: impl Fn(&str) -> bool) -> Vec<([u8; 4], Node<'a>)> {
     if contract.contract_kind() != ContractKind::Concrete {
         return Vec::new();
     }
@@ -259,7 +256,7 @@ fn tests_of<'a>(contract: Node<'a>, pattern: &Regex) -> Vec<([u8; 4], Node<'a>)>
             function.visibility,
             Visibility::Public | Visibility::External
         ) && !function.is_overridden
-            && pattern.is_match(&format!("{}({})", function.name, types.join(",")))
+            && is_wanted(&format!("{}({})", function.name, types.join(",")))
     });
     functions
         .filter_map(|function| Some((function.selector?.0, function.node)))

@@ -250,10 +250,11 @@ impl Targets {
         .any(|start| function.name.starts_with(start));
         let is_wanted = self.contracts[WANTED].contains(&address)
             || self.contracts[WANTED].is_empty() && !is_test;
+        let is_excluded = is_test && is_special
+            || self.contracts[EXCLUDED].contains(&address)
+            || self.selectors[EXCLUDED].contains(&selector);
         is_wanted
-            && !(is_test && is_special)
-            && !self.contracts[EXCLUDED].contains(&address)
-            && !self.selectors[EXCLUDED].contains(&selector)
+            && !is_excluded
             && matches!(
                 function.state_mutability,
                 StateMutability::NonPayable | StateMutability::Payable

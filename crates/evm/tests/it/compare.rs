@@ -111,7 +111,9 @@ fn drive(engine: &mut Engine, calls: &[Call], start: Start, reverts: Reverts) ->
 
 /// Random values for all unknowns, drawn as they are asked for.
 #[derive(Clone)]
-struct Inputs(Rc<RefCell<(Rng, HashMap<(Function, Vec<BigInt>), BigInt>)>>);
+struct Inputs(Rc<RefCell<(Rng, Drawn)>>);
+
+type Drawn = HashMap<(Function, Vec<BigInt>), BigInt>;
 
 impl Inputs {
     fn get(&self, function: &Function, arguments: &[BigInt]) -> BigInt {
@@ -179,7 +181,7 @@ pub fn compare(
     tally: &mut Tally,
 ) {
     let program = Program::new(contract.clone());
-    let reverts = if seed % 3 == 0 {
+    let reverts = if seed.is_multiple_of(3) {
         Reverts::Drop
     } else {
         Reverts::Keep

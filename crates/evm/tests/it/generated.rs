@@ -322,7 +322,7 @@ fn contract(seed: u64) -> Arc<Contract> {
     a.method(false);
     a.subroutine();
     a.land(outer);
-    a.method(seed % 2 == 0);
+    a.method(seed.is_multiple_of(2));
     let [high, low] = (a.code.len() as u16).to_be_bytes();
     let constructor = [
         PUSH2, high, low, DUP1, PUSH1, 11, PUSH0, CODECOPY, PUSH0, RETURN, STOP,
