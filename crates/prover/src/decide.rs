@@ -3,6 +3,11 @@
 //! VERIFIED needs every assertion and every gap to be unreachable, and the end to be reachable.
 //! REFUTED needs an assertion to fail in a replay.
 
+#![expect(
+    clippy::result_large_err,
+    reason = "an outcome is returned once, to end the unit"
+)]
+
 use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;

@@ -113,6 +113,18 @@ impl Run<'_> {
         let resolved = account.filter(|account| {
             (selector.is_some() || is_short) && scene.answers(*account, selector)
         });
+        // An example must not rest on the proof having overlooked a summary that applies to it.
+        if selector != visible
+            && self.entry_for(engine, account, visible, false)
+                != self.entry_for(engine, account, selector, false)
+        {
+            engine.gap(
+                &state,
+                GapKind::Unsupported,
+                "the proof could not see the selector of a summarised call",
+            );
+            return Outcome::default();
+        }
         if let Some(entry) = self.entry_for(engine, account, selector, resolved.is_some()) {
             return self.summarise(engine, state, message, entry, selector);
         }

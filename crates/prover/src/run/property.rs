@@ -58,6 +58,14 @@ impl<'s> Run<'s> {
                 ),
             }
         }
+        for pair in scene.shared_immutables() {
+            engine.assumes(
+                "an extension's immutables equal their namesakes in the contract that it extends",
+            );
+            let [own, other] =
+                pair.map(|(account, index)| engine.immutable(&mut state, account, index));
+            state.assume(own.equals(other));
+        }
         // Deploying there would take a preimage of Keccak.
         let code_at_zero = state.code_size(Term::from(0));
         state.assume(code_at_zero.equals(Term::from(0)));

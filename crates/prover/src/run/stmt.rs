@@ -121,7 +121,7 @@ impl Exec<'_, '_> {
                 let keys = self.ghost_keys(keys)?;
                 self.write_ghost(*ghost, &keys, value.word(), span)?;
             }
-            Target::Storage(place, _) => self.write_storage(place, value.word())?,
+            Target::Storage(place, ty) => self.write_storage(place, ty, value.word())?,
         }
         Ok(())
     }

@@ -3,7 +3,8 @@
 use alloy_primitives::U256;
 use proviso_cvl::Ty;
 use proviso_cvl::typed::{Basis, Expr, Ghost, Place, Step};
-use proviso_evm::{AccountId, Engine, GapKind, Scope, State, World, abi};
+use proviso_evm::{AccountId, Cell, Engine, GapKind, Scope, State, World, abi};
+use proviso_project::StorageKind;
 use proviso_smt::Term;
 
 use super::Run;
@@ -12,11 +13,25 @@ use super::path::{Exec, Flow};
 use super::value::range;
 use crate::scene::{Link, LinkTarget, LinkedField};
 
+/// An index past the end of a fixed-size array names no storage. It reads and writes a table of its
+/// own, so that two reads agree and nothing real is touched.
+struct Located {
+    place: proviso_evm::Place,
+    in_bounds: Term,
+    beyond: Cell,
+    keys: Vec<Term>,
+}
+
 impl Exec<'_, '_> {
-    fn locate(&mut self, place: &Place<Expr>) -> Flow<proviso_evm::Place> {
+    fn locate(&mut self, place: &Place<Expr>, ty: &Ty) -> Flow<Located> {
         let mut found = self
             .engine
             .variable(AccountId(place.contract), &place.variable);
+        let (mut name, mut keys, mut in_bounds) = (
+            format!("beyond {}.{}", place.contract, place.variable),
+            Vec::new(),
+            Term::bool(true),
+        );
         for step in &place.steps {
             let key = step
                 .key()
@@ -25,26 +40,55 @@ impl Exec<'_, '_> {
                 .map(super::value::Value::data);
             let state = &mut self.path.state;
             found = found.and_then(|outer| match (step, key) {
-                (Step::Member(name), _) => outer.member(&mut state.facts, name),
-                (_, Some(abi::Value::Bytes(bytes))) => {
-                    outer.entry_by_bytes(self.engine, state, &bytes)
+                (Step::Member(member), _) => {
+                    name += &format!(".{member}");
+                    outer.member(&mut state.facts, member)
                 }
-                (_, Some(key)) => outer.entry(&mut state.facts, key.as_word()?),
-                (_, None) => outer.length(),
+                (_, Some(abi::Value::Bytes(bytes))) => outer
+                    .entry_by_bytes(self.engine, state, &bytes)
+                    .inspect(|entry| keys.push(entry.slot)),
+                (_, Some(key)) => {
+                    let key = key.as_word()?;
+                    if let StorageKind::FixedArray { length, .. } = outer.ty()?.kind {
+                        in_bounds = in_bounds.and(state.facts.decide(key.lt(Term::word(length))));
+                    }
+                    keys.push(key);
+                    outer.entry(&mut state.facts, key)
+                }
+                (_, None) => {
+                    name += ".length";
+                    outer.length()
+                }
             });
         }
-        found.map_or_else(
-            || self.unsupported(format!("this access to `{}`", place.variable)),
-            Ok,
-        )
+        let Some(found) = found else {
+            return self.unsupported(format!("this access to `{}`", place.variable));
+        };
+        self.engine.preferences.push(in_bounds);
+        Ok(Located {
+            place: found,
+            in_bounds,
+            beyond: Cell::new(name, range(ty)),
+            keys,
+        })
     }
 
     pub fn read_storage(&mut self, place: &Place<Expr>, ty: &Ty) -> Flow<Term> {
-        let located = self.locate(place)?;
-        let value = self
+        let Located {
+            place,
+            in_bounds,
+            beyond,
+            keys,
+        } = self.locate(place, ty)?;
+        let stored = self
             .engine
-            .read_place(&mut self.path.state, &located)
+            .read_place(&mut self.path.state, &place)
             .or_else(|what| self.unsupported(what))?;
+        let value = if in_bounds.is_true() {
+            stored
+        } else {
+            in_bounds.ite(stored, self.state().read(Scope::Ghosts, &beyond, &keys))
+        };
         // Solidity never stores an enum out of range, and the spec's type says the same.
         if matches!(ty, Ty::Enum(_)) && self.run.quantified == 0 {
             self.assume(value.is_within(&range(ty)))?;
@@ -52,10 +96,18 @@ impl Exec<'_, '_> {
         Ok(value)
     }
 
-    pub fn write_storage(&mut self, place: &Place<Expr>, value: Term) -> Flow {
-        let located = self.locate(place)?;
+    pub fn write_storage(&mut self, place: &Place<Expr>, ty: &Ty, value: Term) -> Flow {
+        let Located {
+            place,
+            in_bounds,
+            beyond,
+            keys,
+        } = self.locate(place, ty)?;
+        if !in_bounds.is_true() {
+            self.state().write(Scope::Ghosts, &beyond, &keys, value);
+        }
         self.engine
-            .write_place(&mut self.path.state, &located, value)
+            .write_place(&mut self.path.state, &place, value)
             .or_else(|what| self.unsupported(what))
     }
 

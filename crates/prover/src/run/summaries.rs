@@ -5,7 +5,7 @@ use std::sync::Arc;
 use proviso_cvl::typed::{Expr, Summary, SummaryEntry};
 use proviso_cvl::{Method, Ty};
 use proviso_evm::abi;
-use proviso_evm::{AccountId, Data, Engine, Exit, Message, Outcome, Reverts, State};
+use proviso_evm::{AccountId, Data, Engine, Exit, Message, Outcome, Reverts, Scope, State};
 use proviso_smt::{Interval, Term, power_of_two};
 
 use super::fresh::env_value;
@@ -291,11 +291,16 @@ impl<'s> Run<'s> {
         selector: Option<u32>,
     ) -> Outcome {
         let havocs = !message.is_static && !matches!(summary, Summary::Nondet);
-        let everything = matches!(summary, Summary::HavocAll)
-            || (message.is_delegated() && matches!(summary, Summary::Auto));
-        let spared = message.from.filter(|_| !everything);
+        let everything = matches!(summary, Summary::HavocAll);
+        let only = message
+            .from
+            .filter(|_| message.is_delegated() && matches!(summary, Summary::Auto));
+        let spared = message.from.filter(|_| !everything && only.is_none());
         if havocs && !everything {
-            engine.assumes("unknown callees do not re-enter the calling contract");
+            engine.assumes(match only {
+                Some(_) => "unknown delegated code changes only the caller's storage",
+                None => "unknown callees do not re-enter the calling contract",
+            });
         }
         let logged = self.log_call(engine, None, message);
         let mut outcome = match summary {
@@ -309,6 +314,14 @@ impl<'s> Run<'s> {
                 // The callee sees the state in which the call's value has already arrived.
                 if havocs && self.before_unknown_code(engine, state).is_err() {
                     state.assume(Term::bool(false));
+                } else if let Some(caller) = only.filter(|_| havocs) {
+                    for scope in [
+                        Scope::Storage(caller),
+                        Scope::Transient(caller),
+                        Scope::Ghosts,
+                    ] {
+                        engine.havoc(state, scope);
+                    }
                 } else if havocs {
                     engine.havoc_others(state, spared);
                 }

@@ -5,7 +5,7 @@ mod links;
 mod rewrite;
 mod types;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
@@ -176,6 +176,26 @@ impl Scene {
                 .iter()
                 .any(|build| types::uses_msg_data(build.ast()))
         })
+    }
+
+    /// Each base and extension that have an immutable of one name, with its index in each.
+    pub(crate) fn shared_immutables(&self) -> Vec<[(AccountId, usize); 2]> {
+        let pairs: BTreeSet<_> = self
+            .extensions
+            .iter()
+            .map(|((base, _), extension)| (*base, *extension))
+            .collect();
+        let immutables = |contract: usize| self.deployed[contract].contract.immutables.iter();
+        let mut shared = Vec::new();
+        for (base, extension) in pairs {
+            for (index, own) in immutables(base).enumerate() {
+                let namesake = immutables(extension).position(|other| other.name == own.name);
+                shared.extend(
+                    namesake.map(|other| [(AccountId(base), index), (AccountId(extension), other)]),
+                );
+            }
+        }
+        shared
     }
 
     pub(crate) fn is_extension(&self, contract: usize) -> bool {

@@ -124,7 +124,10 @@ fn choosing_methods_marks_a_property_as_partly_checked() {
 
 #[test]
 fn no_time_gives_no_verdict() {
-    let results = rule("induction", "ownerStays", &Options {
+    let results = rule(
+        "induction",
+        "ownerStays",
+        &Options {
             timeout: Some(std::time::Duration::ZERO),
             ..Options::default()
         },

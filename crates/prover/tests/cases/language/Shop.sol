@@ -8,6 +8,7 @@ contract Shop {
 
     mapping(uint256 => Order) orders;
     uint256 public total;
+    uint256[3] shelves;
 
     function place(uint256 id, Order memory order) external { orders[id] = order; }
     function get(uint256 id) external view returns (Order memory) { return orders[id]; }

@@ -83,6 +83,17 @@ rule havocLeavesNeighbours(uint256 id) {
     satisfy currentContract.orders[id].price != price;
 }
 
+rule anyIndexReadsTheSameTwice(uint256 i, uint256 j) {
+    uint256 before = currentContract.shelves[j];
+    havoc currentContract.shelves[i];
+    assert i != j => currentContract.shelves[j] == before;
+}
+
+rule indexingAssumesNoBound(uint256 i) {
+    uint256 shelf = currentContract.shelves[i];
+    assert i < 3;
+}
+
 rule divisionIsGuarded(mathint n) {
     assert n > 0 => 7 / n <= 7;
 }
