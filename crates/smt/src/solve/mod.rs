@@ -5,6 +5,7 @@
 
 mod attempt;
 mod axioms;
+mod bulk;
 mod dive;
 mod encode;
 mod guess;

@@ -100,6 +100,15 @@ impl Query {
         Some(query)
     }
 
+    pub(super) fn replacing(&self, replacements: FxHashMap<Term, Term>) -> Query {
+        let mut rewriter = Rewriter::new(replacements);
+        let mut each = |terms: &[Term]| terms.iter().map(|&term| rewriter.rewrite(term)).collect();
+        Query {
+            hypotheses: each(&self.hypotheses),
+            goals: each(&self.goals),
+        }
+    }
+
     fn rewritten(&self, mut rewrite: impl FnMut(Term) -> Term) -> Option<Query> {
         let mut seen = FxHashSet::default();
         let mut conjuncts = |terms: &[Term]| {
@@ -365,6 +374,11 @@ impl Rewriter {
     fn below(&mut self, term: Term) -> Term {
         if is_quantifier(term) {
             return term;
+        }
+        if let Some((condition, a, b)) = term.as_choice()
+            && let Some(holds) = self.rewrite(condition).as_bool()
+        {
+            return self.rewrite(if holds { a } else { b });
         }
         let is_same = term
             .node()

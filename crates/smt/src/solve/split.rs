@@ -13,6 +13,8 @@ use super::simplify::Query;
 use crate::{Node, Term};
 
 const CANDIDATES: usize = 8;
+/// Trying the candidates on a larger query would take longer than an attempt.
+const MOST_TERMS: usize = 6000;
 /// A lighter query is quicker to solve than to split.
 const LEAST_WEIGHT: usize = 14;
 /// A split pays at once if neither case keeps more than this percentage of the weight.
@@ -25,7 +27,7 @@ pub(super) struct Split {
 
 pub(super) fn best(query: &Query) -> Option<Split> {
     let before = weight(query);
-    if before == 0 {
+    if before == 0 || Term::cone(query.assertions()).len() > MOST_TERMS {
         return None;
     }
     let splits = candidates(query).into_iter().map(|condition| {

@@ -12,7 +12,7 @@ use super::model::Tables;
 use super::products::is_nonlinear;
 use super::simplify::Query;
 use super::walk::walk;
-use super::{Answer, GaveUp, Model, Solver, Unknown, split, trace, vectors};
+use super::{Answer, GaveUp, Model, Solver, Unknown, bulk, split, trace, vectors};
 use crate::{Node, Term};
 
 /// In Z3's units of work. It does a few million a second.
@@ -25,6 +25,7 @@ const CRASHES: u32 = 2;
 const EAGER_SPLITS: u32 = 8;
 /// A query of this weight is probed before anything else is tried.
 const HEAVY: usize = 40;
+
 /// A query is given up if every attempt at this level runs out of lemmas.
 const STUCK_LEVEL: u32 = 2;
 
@@ -88,6 +89,7 @@ impl Search {
     }
 
     fn query(&mut self, query: &Query, level: u32, splits: u32) -> Result<Progress, GaveUp> {
+        self.deadline.check()?;
         let Some(query) = query.simplified() else {
             return Ok(Progress::Unsat);
         };
@@ -122,6 +124,13 @@ impl Search {
     }
 
     fn advance(&mut self, part: &Query, level: u32, splits: u32) -> Result<Progress, GaveUp> {
+        // The slim form is weaker, so a model of it says nothing about the whole.
+        if let Some(slim) = bulk::slimmed(part)
+            && let unsat_or_open @ (Progress::Unsat | Progress::Open { .. }) =
+                self.query(&slim, level, splits)?
+        {
+            return Ok(unsat_or_open);
+        }
         if splits == EAGER_SPLITS && split::weight(part) >= HEAVY {
             self.probe(part)?;
         }
