@@ -34,11 +34,9 @@ pub fn run(model: &Model, prover: &Prover, options: &Options) -> Result<Inferred
     );
     stage.working_on("trying calls from deployment");
     let lab = Lab::new(model);
-    let mut explorer = Explorer::new(&lab);
-    explorer.explore(
-        (STEPS_PER_METHOD * model.mutators().count())
-            .clamp(*FIRST_STEPS.start(), *FIRST_STEPS.end()),
-    );
+    let steps = (STEPS_PER_METHOD * model.mutators().count())
+        .clamp(*FIRST_STEPS.start(), *FIRST_STEPS.end());
+    let mut explorer = Explorer::explored(&lab, steps);
     let properties = filtered(&explorer, families::propose(&explorer));
     let mut guesses = Guesses {
         properties: &properties,
@@ -233,8 +231,8 @@ fn notes(explorer: &Explorer, dead: &[MethodId]) -> Vec<String> {
         .mutators()
         .filter(|method| !explorer.has_succeeded(*method) && !dead.contains(method));
     let missed = names::listed(missed.map(|method| &model[method].name), "or");
-    Vec::from_iter(
-        (!missed.is_empty())
-            .then(|| format!("The search for bugs in {name} never got through {missed}.")),
-    )
+    let missed = (!missed.is_empty())
+        .then(|| format!("The search for bugs in {name} never got through {missed}."));
+    let proxied = explorer.deployments[0].cleared.map(|_| format!("The constructor of {name} locks its initialiser, so it was taken to run behind a proxy."));
+    proxied.into_iter().chain(missed).collect()
 }

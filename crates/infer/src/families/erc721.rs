@@ -133,7 +133,12 @@ impl Collection<'_> {
             Form::Invariant,
             claim,
         );
-        vec![authority, move_authority, cleared, move_cleared, unminted]
+        // A view that reverts for such a token would make it vacuous.
+        let unminted = model.as_cell(self.owner(id)).map(|_| unminted);
+        [authority, move_authority, cleared, move_cleared]
+            .into_iter()
+            .chain(unminted)
+            .collect()
     }
 
     fn moves(&self, method: MethodId) -> Property {

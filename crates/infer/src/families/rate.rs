@@ -223,15 +223,30 @@ pub fn propose(clues: &Clues) -> Vec<Property> {
             let floor = shares
                 .scaled(&first_assets)
                 .le(assets.scaled(&first_shares));
-            properties.push(
-                Property::new(
-                    format!("{subject}HasAFloor"),
-                    meaning,
-                    Form::Invariant,
-                    [floor],
-                )
-                .key(),
+            let invariant = Property::new(
+                format!("{subject}HasAFloor"),
+                meaning,
+                Form::Invariant,
+                [floor],
+            )
+            .key();
+            // A rule can assert first that the price does not fall, from which the floor follows cheaply.
+            let meaning = format!(
+                "No method takes the value of a share, which is {ratio}, below where it starts."
             );
+            let clauses = [claim.clone(), Clause::when([floor], model.after(floor))];
+            let stepwise = Property::new(
+                format!("{subject}KeepsItsFloor"),
+                meaning,
+                Form::ANY_CALL,
+                clauses,
+            );
+            let stepwise = stepwise
+                .key()
+                .labelled("assets", assets)
+                .labelled("shares", shares)
+                .unless(&invariant);
+            properties.extend([invariant, stepwise]);
         }
     }
     properties.extend(products(clues, &prices));

@@ -3,7 +3,7 @@
 use proviso_smt::Term;
 
 use super::{Clues, is_range_check};
-use crate::model::{Atom, FieldId, MethodId, Sort, Store, is_linear};
+use crate::model::{FieldId, MethodId, Sort, Store, is_linear};
 use crate::names;
 use crate::property::{Clause, Form, Property};
 
@@ -92,25 +92,13 @@ fn needs(clues: &Clues, method: MethodId) -> [Property; 2] {
     ]
 }
 
-/// A method that never succeeded, and checks a state that never changed, such as an initialiser.
+/// A method that never succeeded, such as an initialiser. Every other proof about it would be vacuous.
 fn spent(clues: &Clues, method: MethodId) -> Option<Property> {
-    let (model, it) = (clues.model, &clues.model[method]);
-    let is_fixed = |&guard: &Term| {
-        let fields = model.footprint([guard]).fields;
-        model.is_expressible(guard)
-            && !fields.is_empty()
-            && !model.mentions(guard, Atom::is_input)
-            && !fields.iter().any(|&field| clues.has_changed(field))
-    };
-    let is_spent = !clues.explorer.has_succeeded(method)
-        && (it.behaviour.always_reverts || it.behaviour.guards.iter().any(is_fixed));
-    let meaning = format!("After deployment, `{}` always reverts.", it.name);
-    is_spent.then(|| {
-        Property::new(
-            names::joined([&it.name, "alwaysReverts"]),
-            meaning,
-            Form::Reverts(method),
-            Vec::<Clause>::new(),
-        )
-    })
+    let name = &clues.model[method].name;
+    let (name, meaning) = (
+        names::joined([name, "alwaysReverts"]),
+        format!("After deployment, `{name}` always reverts."),
+    );
+    let property = Property::new(name, meaning, Form::Reverts(method), Vec::<Clause>::new());
+    (!clues.explorer.has_succeeded(method)).then(|| property.supporting())
 }

@@ -74,6 +74,7 @@ interface Cheats {
     function load(address account, bytes32 slot) external view returns (bytes32);
     function prank(address sender, address origin) external;
     function roll(uint256 number) external;
+    function store(address account, bytes32 slot, bytes32 value) external;
     function warp(uint256 time) external;
 }
 

@@ -1,7 +1,7 @@
 //! An incident as a Foundry test that fails while the bug is there, and passes once it is fixed.
 
 use alloy_dyn_abi::DynSolValue;
-use alloy_primitives::{Address, U256, hex};
+use alloy_primitives::{Address, B256, U256, hex};
 use proviso_smt::{BigInt, Term, to_word};
 use rustc_hash::FxHashMap;
 
@@ -276,6 +276,13 @@ pub(super) fn test(property: &Property, incident: &Incident) -> Option<String> {
     if property.is_invariant() && !reading.transitions.is_empty() {
         clause = clause.map(|term| model.after(term));
     }
+    let cleared = incident.deployment.cleared.map(|slot| {
+        format!(
+            "vm.store(target, {}, 0); // As behind a proxy.",
+            B256::from(slot)
+        )
+    });
+    test.lines.extend(cleared);
     incident
         .transitions
         .iter()

@@ -22,6 +22,26 @@ const MAX_DEPLOYMENTS: usize = 3;
 pub struct Deployment {
     pub arguments: Vec<DynSolValue>,
     pub state: Rc<State>,
+    /// A slot that the constructor set, and that is empty again, as it would be behind a proxy.
+    pub cleared: Option<U256>,
+}
+
+impl Deployment {
+    /// What a proxy starts from, if the constructor set one slot and may only have locked the initialiser.
+    pub(super) fn behind_proxy(&self, lab: &Lab) -> Option<Self> {
+        let slots = self
+            .state
+            .chain
+            .slots(lab.address)
+            .filter(|slots| slots.len() == 1)?;
+        let (slot, mut chain) = (*slots.keys().next()?, self.state.chain.clone());
+        chain.store(lab.address, slot, U256::ZERO);
+        Some(Self {
+            arguments: self.arguments.clone(),
+            state: State::new(chain),
+            cleared: Some(slot),
+        })
+    }
 }
 
 impl Lab<'_> {
@@ -136,6 +156,7 @@ impl Lab<'_> {
                 Deployment {
                     arguments,
                     state: State::new(chain),
+                    cleared: None,
                 },
                 receipt,
             )

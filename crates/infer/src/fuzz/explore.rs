@@ -40,9 +40,43 @@ pub struct Explorer<'a> {
 }
 
 impl<'a> Explorer<'a> {
-    pub fn new(lab: &'a Lab<'a>) -> Self {
-        let mut generator = Generator::new(lab, SEED);
-        let deployments = lab.deployments(&mut generator);
+    /// Explores the contract as deployed or, if its initialiser is locked, as it runs behind a proxy.
+    pub fn explored(lab: &'a Lab<'a>, steps: usize) -> Self {
+        let mut direct = Self::new(lab, lab.deployments(&mut Generator::new(lab, SEED)));
+        direct.explore(steps);
+        let cells = direct
+            .deployments
+            .iter()
+            .flat_map(|deployment| lab.live_cells(&deployment.state));
+        let initialisers: Vec<MethodId> = cells
+            .flat_map(|(field, _)| lab.model.writers(field))
+            .collect();
+        let is_unlocked = |explorer: &Self| {
+            initialisers
+                .iter()
+                .any(|&method| explorer.has_succeeded(method))
+        };
+        if initialisers.is_empty() || is_unlocked(&direct) {
+            return direct;
+        }
+        let mut proxied = Self::new(
+            lab,
+            direct
+                .deployments
+                .iter()
+                .filter_map(|it| it.behind_proxy(lab))
+                .collect(),
+        );
+        proxied.explore(steps);
+        if is_unlocked(&proxied) {
+            proxied
+        } else {
+            direct
+        }
+    }
+
+    fn new(lab: &'a Lab<'a>, deployments: Vec<Deployment>) -> Self {
+        let generator = Generator::new(lab, SEED);
         let successes = vec![0; lab.model.methods.len()];
         let (covered, shapes) = Default::default();
         Self {
@@ -127,8 +161,8 @@ impl<'a> Explorer<'a> {
         }
     }
 
-    fn advance(&mut self, position: Position, mutators: &[MethodId]) -> Option<Position> {
-        let state = self.state(position);
+    fn advance(&mut self, mut position: Position, mutators: &[MethodId]) -> Option<Position> {
+        let mut state = self.state(position);
         let earlier = self
             .ancestors(position.last)
             .filter_map(|ancestor| ancestor.step.call().cloned())
@@ -155,7 +189,17 @@ impl<'a> Explorer<'a> {
         for _ in 0..=REPAIRS {
             let (transition, receipt) = self.lab.attempt(&state, &call.clone().into());
             let Some(transition) = transition else {
-                call = self.generator.repaired(&call, &receipt.comparisons)?;
+                match self
+                    .generator
+                    .prepayment(&call, &receipt)
+                    .and_then(|gift| self.lab.take(&state, &gift))
+                {
+                    Some(paid) => {
+                        position = self.record(position, paid, false);
+                        state = self.state(position);
+                    }
+                    None => call = self.generator.repaired(&call, &receipt.comparisons)?,
+                }
                 continue;
             };
             self.successes[method.0] += 1;

@@ -3,11 +3,12 @@
 use alloy_dyn_abi::{DynSolType, DynSolValue};
 use alloy_primitives::{Address, B256, I256, U256};
 use fastrand::Rng;
+use proviso_evm::chain::Receipt;
 use proviso_smt::{Term, to_word};
 
 use super::world::{ADMIN, ALICE, BOB, ETHER_BITS, MALLORY, STAND_INS, TOKEN_BITS, USERS};
 use super::{Call, Lab, State, Step};
-use crate::model::{CalloutKind, MethodId, Sort, is_static};
+use crate::model::{BALANCE_OF, CalloutKind, MethodId, Sort, is_static};
 
 const DURATIONS: [u64; 9] = [
     1,
@@ -360,7 +361,7 @@ impl<'a> Generator<'a> {
                 .pick(&DURATIONS)
                 .filter(|wait| hints.time + wait < LAST_TIME)
                 .map(Step::Wait),
-            ..9 => {
+            ..8 => {
                 let assets = [None].into_iter().chain(STAND_INS.map(Some));
                 let mut assets: Vec<_> = assets
                     .filter(|&asset| !self.lab.held(state, asset).is_zero())
@@ -393,6 +394,29 @@ impl<'a> Generator<'a> {
                 })
             }
         }
+    }
+
+    /// Some methods expect their payment to have arrived, and revert after reading a token's balance.
+    pub fn prepayment(&mut self, call: &Call, reverted: &Receipt) -> Option<Step> {
+        let asked = reverted
+            .calls
+            .iter()
+            .filter(|inner| inner.data.starts_with(&BALANCE_OF) && STAND_INS.contains(&inner.to));
+        let token = self
+            .pick(&asked.map(|inner| inner.to).collect::<Vec<_>>())
+            .filter(|_| self.chance(60))?;
+        let amounts = call
+            .words(self.lab.model)
+            .into_iter()
+            .zip(&self.lab.model[call.method].words);
+        let largest = amounts
+            .filter(|(_, word)| word.sort == Some(Sort::Uint(256)))
+            .map(|(amount, _)| amount)
+            .max();
+        Some(Step::Gift {
+            token: Some(token),
+            amount: largest.unwrap_or_else(|| self.bits(self.scale)),
+        })
     }
 
     /// A changed copy of a call that reverted, guided by the last comparisons that it made.

@@ -24,6 +24,7 @@ pub use fields::{Field, FieldId, Segment};
 pub use keys::KeyClass;
 pub use methods::{Method, MethodId, inputs_of, is_static};
 pub use sort::Sort;
+pub use survey::BALANCE_OF;
 pub use vocabulary::{Atom, Moment, Summand, Symbol, Total, Vocabulary, rewritten};
 
 pub struct Model<'a> {

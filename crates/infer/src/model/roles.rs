@@ -11,14 +11,21 @@ impl Model<'_> {
     /// The methods that only a holder of some role can call.
     ///
     /// A role kept in a mapping counts only if nobody can give it to themselves. So start by taking
-    /// every mapping for a role, and withdraw those that an open method writes.
+    /// every mapping for a role, and withdraw those that an open method sets.
     pub(super) fn find_restricted(&self) -> BTreeSet<MethodId> {
         let mut restricted: BTreeSet<MethodId> = self.mutators().collect();
         loop {
             let granted = |field: FieldId| {
+                let grants = |&writer: &MethodId| {
+                    self[writer]
+                        .behaviour
+                        .stores_to(field)
+                        .any(|store| !store.new.is_zero())
+                };
                 self[field].arity() == 0
                     || self
                         .writers(field)
+                        .filter(grants)
                         .all(|writer| restricted.contains(&writer))
             };
             let next: BTreeSet<MethodId> = (restricted.iter().copied())
@@ -115,8 +122,12 @@ impl Model<'_> {
             .methods
             .iter()
             .flat_map(|method| &method.behaviour.callouts);
-        callouts.any(|call| call.kind == CalloutKind::Unknown && answers(call.selector))
-            || self.role_holders().contains(&self.this())
+        // A call back to its caller reaches the contract only if it has already called itself.
+        callouts.any(|call| {
+            call.kind == CalloutKind::Unknown
+                && call.target != self.sender()
+                && answers(call.selector)
+        }) || self.role_holders().contains(&self.this())
             || self
                 .methods
                 .iter()

@@ -18,7 +18,7 @@ use super::{
     Behaviour, Callout, CalloutKind, FieldId, Flow, MethodId, Model, Store, is_static, rewritten,
 };
 
-const BALANCE_OF: [u8; 4] = [0x70, 0xa0, 0x82, 0x31];
+pub const BALANCE_OF: [u8; 4] = [0x70, 0xa0, 0x82, 0x31];
 const TRANSFER: [u8; 4] = [0xa9, 0x05, 0x9c, 0xbb];
 const TRANSFER_FROM: [u8; 4] = [0x23, 0xb8, 0x72, 0xdd];
 const TIME_PER_METHOD: Duration = Duration::from_secs(20);

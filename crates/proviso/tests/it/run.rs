@@ -238,6 +238,25 @@ fn abstract_contracts_and_libraries_get_harnesses() {
 }
 
 #[test]
+fn a_locked_initialiser_is_open_behind_a_proxy() {
+    let locked = "bool private ready; constructor() { ready = true; } function start() external { require(!ready); ready = true; }";
+    let coin = protocol("Coin").replace(
+        "address public minter = msg.sender;",
+        &format!("address public minter; {locked}"),
+    );
+    let coin = coin
+        .replace("require(msg.sender == minter);", "require(ready);")
+        .replace("unchecked { totalSupply -= amount; }", "");
+    let report = run(&project(&[("Coin", coin)])).exits(1).json();
+    assert!(results(&report, "Coin.startAlwaysReverts").is_empty());
+    assert!(
+        text(&report["findings"][0]["calls"][1], "method").contains("start("),
+        "{:#}",
+        report["findings"]
+    );
+}
+
+#[test]
 fn generate_keeps_an_edited_spec_and_honours_its_options() {
     let scratch = project(&[("Purse", protocol("Purse")), ("Coin", protocol("Coin"))]);
     let generate = || scratch.run(&["generate", "--exclude", "Coin", "--output", "out put"]);
