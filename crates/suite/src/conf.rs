@@ -32,6 +32,7 @@ pub fn conf_for(contract: &Contract, build: &Build, is_pinned: bool, spec: &Path
         solc_optimize: setting(settings.optimizer),
         solc_via_ir: setting(settings.via_ir.then_some(true)),
         solc_evm_version: setting(settings.evm_version.clone()),
+        storage_extension_annotation: !contract.namespaces.is_empty(),
         ..Conf::default()
     }
 }

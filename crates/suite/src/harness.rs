@@ -27,10 +27,27 @@ pub fn harness(contract: &Contract, build: &Build) -> Option<Harness> {
         .parent()?
         .members("PragmaDirective")
         .map(|pragma| format!("{}\n", pragma.text()));
-    let path = contract.source.replace('\\', "\\\\").replace('"', "\\\"");
+    let quoted = |source: &str| source.replace('\\', "\\\\").replace('"', "\\\"");
+    // The file need not import every base whose constructor the harness calls.
+    let called = definition
+        .bases()
+        .skip(1)
+        .filter(|base| members[0].contains(&format!(" {}(", base.name())));
+    let bases = called.map(|base| {
+        format!(
+            "import {{{}}} from \"{}\";\n",
+            base.name(),
+            quoted(&base.source().name)
+        )
+    });
+    let imports = format!(
+        "import \"{}\";\n{}",
+        quoted(&contract.source),
+        bases.collect::<String>()
+    );
     let (pragmas, members) = (pragmas.collect::<String>(), members.join("\n\n"));
     let source = format!(
-        "// SPDX-License-Identifier: UNLICENSED\n{pragmas}\nimport \"{path}\";\n\ncontract {header} {{\n{members}\n}}\n"
+        "// SPDX-License-Identifier: UNLICENSED\n{pragmas}\n{imports}\ncontract {header} {{\n{members}\n}}\n"
     );
     Some(Harness { name, source })
 }
