@@ -12,6 +12,7 @@ mod guess;
 mod improve;
 mod matching;
 mod model;
+mod normal;
 mod polynomial;
 mod probe;
 mod products;

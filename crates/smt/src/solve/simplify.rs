@@ -6,6 +6,7 @@ use num_traits::{One, Signed};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::model::is_quantifier;
+use super::normal::normalised;
 use super::products::is_nonlinear;
 use super::quantifiers::open_terms;
 use crate::{BigInt, Facts, Function, Interval, Linear, Node, Term};
@@ -317,19 +318,6 @@ fn definition(assertion: Term, values: &FxHashMap<Term, Term>) -> Option<(Term, 
         .find(|&(input, value)| !reaches(value, input, values))
 }
 
-/// Takes the multiples of a constant divisor out of a division, so that quotients whose dividends
-/// differ by such a multiple become one.
-fn without_multiples(term: Term) -> Option<Term> {
-    let (Node::Div(dividend, divisor) | Node::Mod(dividend, divisor)) = *term.node() else {
-        return None;
-    };
-    let (whole, rest) = Linear::of(dividend).split(&divisor.as_int().filter(Signed::is_positive)?);
-    (!whole.terms.is_empty()).then(|| match *term.node() {
-        Node::Div(..) => Term::from(whole) + Term::from(rest).div_euclid(divisor),
-        _ => Term::from(rest).rem_euclid(divisor),
-    })
-}
-
 fn reaches(from: Term, target: Term, values: &FxHashMap<Term, Term>) -> bool {
     let (mut pending, mut seen) = (vec![from], FxHashSet::default());
     while let Some(term) = pending.pop() {
@@ -390,6 +378,6 @@ impl Rewriter {
         } else {
             term.map_children(|child| self.rewrite(child))
         };
-        without_multiples(term).unwrap_or(term)
+        normalised(term)
     }
 }

@@ -16,7 +16,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub(super) use self::print::connective;
 use super::polynomial::{Monomial, Monomials, Polynomial};
 use crate::number::exact_log2;
-use crate::{Interval, Node, Term};
+use crate::{Function, Interval, Node, Term};
 
 /// Past these, a product's operands get names instead of being multiplied out.
 const LARGEST_EXPANSION: usize = 160;
@@ -84,6 +84,8 @@ pub(super) struct Encoder {
     quotients: FxHashMap<(Polynomial, Polynomial, Rounding), Monomial>,
     /// The pieces of each sliced term, by their lowest bit.
     pieces: FxHashMap<Term, BTreeMap<u32, Polynomial>>,
+    /// Entries of tables with one of their slices, by table, offset and width.
+    entry_slices: FxHashMap<(Function, u32, u32), Vec<(Term, Polynomial)>>,
     /// A monomial is declared and defined when it is first printed, so one that cancels costs nothing.
     pub(super) declared: Vec<Monomial>,
     is_declared: FxHashSet<Monomial>,
@@ -105,6 +107,7 @@ impl Encoder {
             polynomials: FxHashMap::default(),
             quotients: FxHashMap::default(),
             pieces: FxHashMap::default(),
+            entry_slices: FxHashMap::default(),
             declared: Vec::new(),
             is_declared: FxHashSet::default(),
             conditions: FxHashSet::default(),

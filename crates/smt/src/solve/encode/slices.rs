@@ -13,6 +13,7 @@ use crate::{BitOp, Node, Term, power_of_two};
 const EAGER_RUNS: usize = 8;
 /// A carry with at most this many values is split by cases, which Z3 does faster than by cuts.
 const CARRY_CASES: u32 = 4;
+const COMPARED_ENTRIES: usize = 8;
 
 impl Encoder {
     /// `floor(of / 2^offset)`, modulo `2^width` if there is one.
@@ -93,10 +94,34 @@ impl Encoder {
     }
 
     pub(super) fn bits(&mut self, term: Term, of: Term, offset: u32, width: u32) -> Polynomial {
-        match self.slice(of, offset, Some(width)) {
+        let slice = match self.slice(of, offset, Some(width)) {
             pieces if pieces.terms().len() > 1 => self.atom(term, Definition::Named(pieces)).into(),
             piece => piece,
+        };
+        // That equal entries of a table have equal fields follows, but only by slow integer reasoning.
+        if let Node::Apply(function, arguments) = &*of.node()
+            && !arguments.iter().all(|argument| argument.is_int_constant())
+        {
+            let alike = self
+                .entry_slices
+                .entry((function.clone(), offset, width))
+                .or_default();
+            alike.push((of, slice.clone()));
+            for (other, field) in alike
+                .clone()
+                .into_iter()
+                .rev()
+                .skip(1)
+                .take(COMPARED_ENTRIES)
+            {
+                let (same, agree) = (
+                    self.condition(of.equals(other)),
+                    self.is_zero(&(&slice - &field)),
+                );
+                self.assert_text(&format!("(=> {same} {agree})"));
+            }
         }
+        slice
     }
 
     pub(super) fn signed(&mut self, term: Term, of: Term, width: u32) -> Polynomial {

@@ -39,6 +39,25 @@ fn a_symbolic_index_meets_hundreds_of_constant_ones() {
 }
 
 #[test]
+fn equal_entries_have_equal_fields() {
+    let ([a, b, now], delay) = (words(["a", "b", "now"]), table("delay"));
+    let current = |key| {
+        let packed = delay(key);
+        now.lt(packed.bits(64, 48))
+            .ite(packed.bits(32, 80), packed)
+            .bits(0, 32)
+    };
+    let first = now.lt(int(9));
+    let differs = !current(first.ite(a, b)).equals(first.ite(current(a), current(b)));
+    assert!(
+        solver()
+            .session(deadline())
+            .check_briefly(&[differs])
+            .is_unsat()
+    );
+}
+
+#[test]
 fn hashes_are_injective_and_far_apart() {
     let [a, b, offset] = words(["a", "b", "offset"]);
     assert_unsat(&[same(hash(a), hash(b)), a.lt(b)]);
@@ -85,6 +104,13 @@ fn bit_operations_obey_their_laws() {
     let [and, or, xor] = [BitOp::And, BitOp::Or, BitOp::Xor].map(|op| a.bitwise(op, b));
     assert_unsat(&[!(and + xor.div_euclid(int(2))).equals((a + b).div_euclid(int(2)))]);
     assert_unsat(&[or.lt(xor)]);
+    let undone = a.bitwise(BitOp::Xor, a.lt(b).ite(xor, int(0)));
+    assert!(
+        solver()
+            .session(deadline())
+            .check_briefly(&[undone.lt(b)])
+            .is_unsat()
+    );
     let lowest = a.bitwise(BitOp::And, (-a).bits(0, 256));
     let rest = lowest.bitwise(BitOp::And, (lowest - int(1)).bits(0, 256));
     assert_unsat(&[int(0).lt(rest)]);
