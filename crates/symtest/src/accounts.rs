@@ -178,7 +178,11 @@ impl Run<'_> {
             .returned
             .take()
             .and_then(|Exit { mut state, data }| {
-                if known.is_none() {
+                // A constructor can return any code, whatever its contract was compiled to.
+                if !known
+                    .as_ref()
+                    .is_some_and(|program| is_runtime_of(&program.contract, &mut state, &data))
+                {
                     let Some(code) = data.to_bytes(&mut state.facts) else {
                         engine.gap(
                             &state,
@@ -188,7 +192,16 @@ impl Run<'_> {
                         return None;
                     };
                     state.set_code_size(address, code.len());
-                    engine.set_program(account, self.program_for(code));
+                    // The constructor's writes are kept by the old layout, which the new code may not share.
+                    if known.is_some() && !state.world.written(Scope::Storage(account)).is_empty() {
+                        engine.gap(
+                            &state,
+                            GapKind::Unsupported,
+                            "a constructor that writes storage and returns other code",
+                        );
+                        return None;
+                    }
+                    engine.set_program(account, unnamed(Bytes::new(), code));
                 }
                 Some(Exit {
                     state,
@@ -240,6 +253,36 @@ impl Run<'_> {
 pub(crate) fn unsupported(engine: &mut Engine, state: &State, what: impl Into<String>) -> Outcome {
     engine.gap(state, GapKind::Unsupported, what);
     Outcome::default()
+}
+
+/// Whether the code is the contract's, apart from its immutables and libraries.
+fn is_runtime_of(contract: &Contract, state: &mut State, code: &Data) -> bool {
+    let Bytecode {
+        bytes, libraries, ..
+    } = &contract.runtime;
+    let immutables = contract
+        .immutables
+        .iter()
+        .flat_map(|immutable| &immutable.offsets)
+        .map(|&at| (at, 32));
+    let libraries = libraries
+        .iter()
+        .flat_map(|library| &library.offsets)
+        .map(|&at| (at, 20));
+    let mut blanks: Vec<(usize, usize)> = immutables
+        .chain(libraries)
+        .chain([(bytes.len(), 0)])
+        .collect();
+    blanks.sort_unstable();
+    let mut start = 0;
+    state.facts.pinned(code.length()).as_usize() == Some(bytes.len())
+        && blanks.into_iter().all(|(at, size)| {
+            let from = std::mem::replace(&mut start, at + size);
+            let part = code
+                .slice(Term::from(from), Term::from(at - from))
+                .to_bytes(&mut state.facts);
+            part.is_some_and(|part| part == bytes[from..at])
+        })
 }
 
 fn unnamed(creation: Bytes, runtime: Bytes) -> Arc<Program> {

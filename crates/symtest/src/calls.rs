@@ -79,7 +79,7 @@ impl Host for Run<'_> {
         let contract = only_account(state, address)
             .map(|account| account.map(|id| engine.account(id).program.contract.clone()));
         match contract {
-            Some(None) => {
+            Some(None) if state.code_size(address).is_zero() => {
                 let empty = Term::word(keccak256([]).into());
                 Some(
                     state

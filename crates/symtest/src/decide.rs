@@ -12,6 +12,7 @@ use proviso_verdict::{
 use proviso_work::progress::Stage;
 use proviso_work::{Cache, Deadline, KeyBuilder, run_units};
 
+use crate::invariants::FALLBACK;
 use crate::run::{DEFAULT_SENDER, Run, Transaction, address_term, parameter_types};
 use crate::{Test, Tests, forge_test};
 
@@ -372,12 +373,17 @@ fn shown(
             .map(|value| value.to_string())
     };
     let is_test = message.caller == address_term(DEFAULT_SENDER);
+    let calldata = message
+        .data
+        .to_bytes(&mut Facts::default())
+        .filter(|_| function.name == FALLBACK);
     Call {
         method: format!("{contract}.{}", function.signature()),
         args: arguments
             .iter()
             .zip(&types)
             .map(|(value, ty)| value.show(&mut Facts::default(), ty))
+            .chain(calldata.map(|data| data.to_string()))
             .collect(),
         arg_names: function
             .inputs

@@ -19,6 +19,7 @@ struct Targets {
     selectors: [Vec<(Term, Term)>; 2],
 }
 
+pub(crate) const FALLBACK: &str = "<receiveOrFallback>";
 const WANTED: usize = 0;
 const EXCLUDED: usize = 1;
 
@@ -113,6 +114,25 @@ impl Run<'_> {
                     .functions()
                     .filter(|function| targets.include(address, function));
                 callable.extend(functions.map(|function| (account, function.clone())));
+                // A proxy, or code with no ABI, can answer anything.
+                let is_open = contract.abi.fallback.is_some()
+                    || contract.abi.receive.is_some()
+                    || contract.abi.is_empty();
+                let fallback = Function {
+                    name: FALLBACK.into(),
+                    inputs: Vec::new(),
+                    outputs: Vec::new(),
+                    state_mutability: StateMutability::Payable,
+                };
+                let has_selectors = targets.selectors[WANTED]
+                    .iter()
+                    .any(|(contract, _)| *contract == address);
+                if is_open
+                    && (has_selectors || targets.include(address, &fallback))
+                    && address != address_term(TEST_CONTRACT)
+                {
+                    callable.push((account, fallback));
+                }
             }
         }
         let cases = self
@@ -121,7 +141,7 @@ impl Run<'_> {
             .zip(callable);
         let exits: Vec<State> = cases
             .filter_map(|(state, (account, function))| {
-                self.call_target(engine, state?, account, &function, sender)
+                self.call_target(engine, state?, account, &function, sender, targets)
             })
             .collect();
         Exit::merge_all(exits.into_iter().map(|state| Exit {
@@ -138,11 +158,18 @@ impl Run<'_> {
         account: AccountId,
         function: &Function,
         sender: Term,
+        targets: &Targets,
     ) -> Option<State> {
         let address = engine.account(account).address;
         let has_code = !state.code_size(address).equals(Term::from(0));
         state.assume(has_code);
-        let (arguments, data) = self.arbitrary_call(engine, &mut state, function)?;
+        let (arguments, data) = match function.name == FALLBACK {
+            true => (
+                Vec::new(),
+                self.any_calldata(engine, &mut state, account, targets),
+            ),
+            false => self.arbitrary_call(engine, &mut state, function)?,
+        };
         let mut environment = (*self.environment).clone();
         (environment.origin, environment.timestamp) = (sender, block_value(&mut state, TIMESTAMP)?);
         let mut value = Term::from(0);
@@ -162,6 +189,34 @@ impl Run<'_> {
             arguments,
             Message::new(environment.into(), sender, address, value, data),
         )
+    }
+
+    /// Calldata that the targets allow and that selects none of the account's listed functions.
+    fn any_calldata(
+        &mut self,
+        engine: &mut Engine,
+        state: &mut State,
+        account: AccountId,
+        targets: &Targets,
+    ) -> Data {
+        let (address, contract) = (
+            engine.account(account).address,
+            engine.account(account).program.contract.clone(),
+        );
+        let (selector, data) = self.unlisted_calldata(engine, state, &contract.abi);
+        let [wanted, excluded] = targets.selectors.each_ref().map(|pairs| {
+            let listed = pairs.iter().filter(|(contract, _)| *contract == address);
+            listed
+                .map(|(_, word)| selector.equals(word.bits(224, 32)))
+                .collect::<Vec<_>>()
+        });
+        let is_empty = engine.fresh_bool(state, "no calldata");
+        state.assume(if wanted.is_empty() {
+            !Term::any(excluded)
+        } else {
+            Term::any(wanted).and(!is_empty)
+        });
+        data.slice(Term::from(0), is_empty.ite(Term::from(0), data.length()))
     }
 
     fn targets(&mut self, engine: &mut Engine, state: &State, test: AccountId) -> Option<Targets> {

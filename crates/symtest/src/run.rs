@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use alloy_dyn_abi::Specifier;
-use alloy_json_abi::Function;
+use alloy_json_abi::{Function, JsonAbi};
 use alloy_primitives::{Address, U256, address};
 use proviso_evm::abi::{DynSolType, Value};
 use proviso_evm::{
@@ -260,6 +260,23 @@ impl<'a> Run<'a> {
         }
         let data = engine.encode_call(state, function.selector().0, &types, &arguments);
         (!state.is_dead()).then_some((arguments, data))
+    }
+
+    /// Unknown calldata that selects none of an ABI's functions, and its selector.
+    pub(crate) fn unlisted_calldata(
+        &mut self,
+        engine: &mut Engine,
+        state: &mut State,
+        abi: &JsonAbi,
+    ) -> (Term, Data) {
+        let selector = engine.fresh(state, "selector", Interval::unsigned(32));
+        for function in abi.functions() {
+            state.assume(!selector.equals(Term::int(u32::from_be_bytes(function.selector().0))));
+        }
+        let mut data = Data::default();
+        data.push(selector, 4);
+        data.append(&engine.fresh_words(state, "fallback data"));
+        (selector, data)
     }
 
     /// Assumes the lengths that the user has set.

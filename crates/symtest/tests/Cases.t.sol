@@ -136,3 +136,25 @@ contract Sequences {
     /// @custom:halmos --invariant-depth 2
     function invariant_userDepth_assumed() public view { assert(counter.count() <= 4); }
 }
+
+contract Forwarder {
+    address immutable target = address(new Counter());
+
+    fallback() external { (bool ok,) = target.delegatecall(msg.data); require(ok); }
+}
+
+contract Hollow {
+    constructor() { assembly { return(0, 0) } }
+
+    function one() external pure returns (uint256) { return 1; }
+}
+
+contract HiddenCode {
+    Forwarder proxy;
+
+    function setUp() public { proxy = new Forwarder(); }
+
+    function check_returnedCode_verified() public { assert(address(new Hollow()).code.length == 0); }
+    /// @custom:halmos --invariant-depth 1
+    function invariant_behindProxy_refuted() public view { assert(vm.load(address(proxy), 0) == 0); }
+}

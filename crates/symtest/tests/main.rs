@@ -30,7 +30,7 @@ fn prove(settings: &str, flags: &Flags) -> Result<Vec<Decided>, Error> {
 #[test]
 fn each_test_gets_the_answer_in_its_name() {
     let results = prove("", &Flags::default()).unwrap();
-    assert_eq!(results.len(), 24);
+    assert_eq!(results.len(), 26);
     for (result, forge_test) in results {
         let (name, answer) = (
             &result.property,

@@ -297,8 +297,7 @@ impl Decoder<'_> {
             Explanation::Hashes(chain) => Ok(chain
                 .iter()
                 .map(|preimage| Term::hash_of_bytes(preimage))
-                .last()
-                .and_then(Term::as_word)),
+                .fold(None, |_, hash| hash.as_word())),
             // A replay keeps storage by real slot, so there a wrong name does no harm.
             Explanation::Unknown if !self.engine.is_replay() => Err(unsupported(
                 "a constant storage slot that the optimiser may have hashed from a key",

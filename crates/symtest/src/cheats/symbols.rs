@@ -202,15 +202,7 @@ fn calldata(run: &mut Run, cheat: &mut Cheat) -> Reply {
         data: Data::default(),
     }));
     if let Some(mut state) = fallback {
-        let selector = cheat
-            .engine
-            .fresh(&state, "selector", Interval::unsigned(32));
-        for function in contract.abi.functions() {
-            state.assume(!selector.equals(Term::int(u32::from_be_bytes(function.selector().0))));
-        }
-        let mut data = Data::default();
-        data.push(selector, 4);
-        data.append(&cheat.engine.fresh_words(&state, "fallback data"));
+        let (_, data) = run.unlisted_calldata(cheat.engine, &mut state, &contract.abi);
         cases.push(Exit { state, data });
     }
     let Exit { state, data } = Exit::merge_all(cases.into_iter()).ok_or("no function to call")?;
