@@ -4,7 +4,7 @@ use alloy_json_abi::Function;
 use alloy_json_abi::StateMutability::{Pure, View};
 use proviso_evm::abi::{DynSolType, Value};
 use proviso_evm::{Data, Exit};
-use proviso_smt::{Interval, Term};
+use proviso_smt::Interval;
 
 use super::{Cheat, Handler, Reply};
 use crate::accounts::only_account;
