@@ -7,7 +7,7 @@ use proviso_work::progress::Stage;
 
 use crate::findings::{self, Evidence, Reproduced};
 use crate::fuzz::{Explorer, Lab, Record};
-use crate::induction::{Candidate, Induction, Screen, Standing};
+use crate::induction::{Answer, Candidate, Case, Induction, Screen, Standing};
 use crate::model::{CalloutKind, MethodId, Model};
 use crate::property::{Form, Property};
 use crate::spec::Reentry;
@@ -17,7 +17,7 @@ use crate::{Error, Inferred, Options, Prover, UNDER_REENTRY, families, names, ou
 const STEPS_PER_METHOD: usize = 300;
 const FIRST_STEPS: std::ops::RangeInclusive<usize> = 1_500..=6_000;
 /// Rounds of further exploration, while a property that matters is neither proved nor broken.
-const HUNTS: usize = 6;
+const HUNTS: usize = 12;
 const STEPS_PER_HUNT: usize = 4_000;
 
 /// The guesses, and what the runs on revm say of each.
@@ -60,6 +60,15 @@ pub fn run(model: &Model, prover: &Prover, options: &Options) -> Result<Inferred
             && guesses.found[index].is_none()
     };
     let suspects: Vec<usize> = (0..properties.len()).filter(is_suspect).collect();
+    let standings = suspects
+        .iter()
+        .flat_map(|&index| [&main, &faced].map(|it| &it.candidates[index].standing));
+    explorer
+        .focus
+        .extend(standings.filter_map(|standing| match standing {
+            Standing::Unproved(Case::Method(method), Answer::Fails) => Some(*method),
+            _ => None,
+        }));
     let known = guesses.standings();
     for _ in 0..HUNTS {
         // A guess that is known to be false may still be false in a worse way, but is no reason to go on.

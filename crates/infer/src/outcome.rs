@@ -45,14 +45,20 @@ pub fn written(induction: &Induction) -> Option<Written> {
             .clone()
             .filter(|_| leaves_some_out)
             .map(|candidate| candidate.property.name.clone());
+        // The rule requires the invariant, so one that a bug breaks would come to lean on itself.
+        let holds = kept
+            .iter()
+            .any(|it| it.property.name == property.name && it.standing == Standing::Holding);
+        let outside = property
+            .outside_rule(model)
+            .filter(|_| holds)
+            .map(|rule| rule.name);
         Described {
             name: property.name.clone(),
             meaning: property.meaning.clone(),
             importance: property.importance,
             assumptions: spec.assumptions(property),
-            rests_on: excuses
-                .chain(property.outside_rule(model).map(|rule| rule.name))
-                .collect(),
+            rests_on: excuses.chain(outside).collect(),
         }
     };
     let properties: Vec<Described> = entries.iter().map(describe).collect();

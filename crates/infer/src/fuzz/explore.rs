@@ -3,12 +3,14 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
+use alloy_dyn_abi::DynSolValue;
+use alloy_primitives::U256;
 use proviso_evm::chain::Receipt;
 use proviso_smt::BigInt;
 use rustc_hash::FxHashSet;
 
 use super::generate::{Generator, Hints};
-use super::world::MALLORY;
+use super::world::{MALLORY, TOKEN_BITS};
 use super::{Call, Deployment, Lab, State, Step, Transition};
 use crate::model::{FieldId, MethodId};
 
@@ -17,6 +19,10 @@ const SEED: u64 = 0x5eed;
 const SEQUENCE_STEPS: usize = 24;
 const MAX_DEPTH: usize = 48;
 const REPAIRS: usize = 3;
+const BISECTIONS: usize = 18;
+
+/// A method, whether its amount was at its limit, and the fields that are filled, with whether for Mallory.
+type Shape = (MethodId, bool, BTreeSet<(FieldId, bool)>);
 
 #[derive(Clone, Copy)]
 struct Position {
@@ -34,9 +40,11 @@ pub struct Explorer<'a> {
     origins: Vec<Position>,
     promising: Vec<Position>,
     covered: FxHashSet<(MethodId, u32, bool)>,
-    shapes: FxHashSet<(MethodId, BTreeSet<FieldId>)>,
+    shapes: FxHashSet<Shape>,
     successes: Vec<usize>,
     generator: Generator<'a>,
+    /// The methods in which a proof failed. While there are any, they are tried often, and amounts are pushed to their limits.
+    pub focus: Vec<MethodId>,
 }
 
 impl<'a> Explorer<'a> {
@@ -89,6 +97,7 @@ impl<'a> Explorer<'a> {
             shapes,
             successes,
             generator,
+            focus: Vec::new(),
         }
     }
 
@@ -185,6 +194,11 @@ impl<'a> Explorer<'a> {
             pair.into_iter()
                 .min_by_key(|method| self.successes[method.0])?
         };
+        let method = self
+            .generator
+            .pick(&self.focus)
+            .filter(|_| self.generator.chance(25))
+            .unwrap_or(method);
         let mut call = self.generator.call(method, None, &hints);
         for _ in 0..=REPAIRS {
             let (transition, receipt) = self.lab.attempt(&state, &call.clone().into());
@@ -210,12 +224,54 @@ impl<'a> Explorer<'a> {
             {
                 self.reenter(position, &call, mutators, &hints);
             }
-            let is_new = self.cover(method, &receipt) | self.is_new_shape(method, &transition);
+            let is_pushed = !self.focus.is_empty() && self.generator.chance(12);
+            let pushed = is_pushed
+                .then(|| self.at_its_limit(&state, &call))
+                .flatten();
+            let is_limit = pushed.is_some();
+            let transition = pushed.unwrap_or(transition);
+            let is_new =
+                self.cover(method, &receipt) | self.is_new_shape(method, is_limit, &transition);
             let is_idle = !transition.storage_changed && transition.flows.is_empty();
             let next = self.record(position, transition, is_new && !is_idle);
             return (!is_idle).then_some(next);
         }
         None
+    }
+
+    /// The call with about the largest last amount that it accepts, as when borrowing all that one may.
+    fn at_its_limit(&self, state: &Rc<State>, call: &Call) -> Option<Transition> {
+        let index = call
+            .arguments
+            .iter()
+            .rposition(|argument| matches!(argument, DynSolValue::Uint(_, 256)))?;
+        let attempt = |amount: U256| {
+            let mut call = call.clone();
+            call.arguments[index] = amount.into();
+            self.lab.take(state, &call.into())
+        };
+        let (mut low, mut high) = (
+            call.arguments[index].as_uint()?.0,
+            U256::ONE << (TOKEN_BITS - 4),
+        );
+        // An amount that only the caller's funds limit shows nothing.
+        if low >= high || attempt(high).is_some() {
+            return None;
+        }
+        let mut best = None;
+        for _ in 0..BISECTIONS {
+            let is_far = high.bit_len() > low.bit_len() + 1;
+            let middle = if is_far {
+                U256::ONE << ((low.bit_len() + high.bit_len()) / 2 - 1)
+            } else {
+                (low + high) >> 1
+            };
+            match attempt(middle) {
+                Some(transition) => (low, best) = (middle, Some(transition)),
+                None => high = middle,
+            }
+        }
+        best
     }
 
     /// Repeats a call during which Mallory was called, this time with her calling back.
@@ -255,12 +311,13 @@ impl<'a> Explorer<'a> {
     }
 
     /// Calls with zero amounts cover most code, so a state also counts as new by which fields it fills.
-    fn is_new_shape(&mut self, method: MethodId, transition: &Transition) -> bool {
+    fn is_new_shape(&mut self, method: MethodId, is_limit: bool, transition: &Transition) -> bool {
         let cells = self.lab.live_cells(&transition.after).into_iter();
+        let mallory = U256::from_be_slice(&MALLORY[..]);
         let filled = cells
             .filter(|(field, keys)| self.lab.cell(&transition.after, *field, keys) != BigInt::ZERO)
-            .map(|(field, _)| field);
-        self.shapes.insert((method, filled.collect()))
+            .map(|(field, keys)| (field, keys.contains(&mallory)));
+        self.shapes.insert((method, is_limit, filled.collect()))
     }
 
     fn record(&mut self, origin: Position, transition: Transition, is_promising: bool) -> Position {
