@@ -11,7 +11,7 @@ use crate::fuzz::world::{self, ETHER_BITS, STAND_INS, START_TIME, TOKEN_BITS, US
 use crate::fuzz::{Call, Reading, Step};
 use crate::model::{Atom, FieldId, Model, Moment, Sort, Summand, Total};
 use crate::names::{self, Scope};
-use crate::property::{Form, Property};
+use crate::property::{Form, Property, Sequel};
 use crate::spec::Language;
 
 const TEMPLATE: &str = include_str!("Finding.t.sol");
@@ -149,6 +149,46 @@ impl Test<'_> {
                 self.lines.push(format!("answerWith({selector}, {word});"))
             }
         }
+    }
+
+    /// One of a rule's two calls. The second takes the first's result, which fixed code may change.
+    fn paired_call(&mut self, call: &Call, sequel: &Sequel, is_first: bool) -> Option<()> {
+        let is_result = |&term: &Term| self.model.atom(term) == Some(Atom::Returned);
+        match sequel
+            .arguments
+            .iter()
+            .position(is_result)
+            .filter(|_| !is_first)
+        {
+            Some(position) => {
+                let mut words = call
+                    .arguments
+                    .iter()
+                    .map(literals)
+                    .collect::<Option<Vec<_>>>()?
+                    .concat();
+                words[position] = "firstResult".into();
+                let data = format!(
+                    "message({}, abi.encode({}))",
+                    quoted(&self.model[call.method].signature),
+                    words.join(", ")
+                );
+                self.lines.push(format!(
+                    "if (!send({}, 0, {data})) return;",
+                    account(call.sender)
+                ));
+            }
+            None => self.step(&call.clone().into(), true),
+        }
+        if is_first
+            && sequel
+                .arguments
+                .iter()
+                .any(|&term| self.model.atom(term) == Some(Atom::Returned))
+        {
+            self.lines.push("int256 firstResult = result;".into());
+        }
+        Some(())
     }
 
     fn cell(&self, field: FieldId, keys: &[U256]) -> String {
@@ -293,7 +333,15 @@ pub(super) fn test(property: &Property, incident: &Incident) -> Option<String> {
     test.read(clause.term(), 0)?;
     for (index, transition) in reading.transitions.iter().enumerate() {
         test.lines.push(String::new());
-        test.step(&transition.step, property.form != Form::Invariant);
+        match (&property.form, transition.step.call()) {
+            (
+                Form::Call {
+                    then: Some(sequel), ..
+                },
+                Some(call),
+            ) => test.paired_call(call, sequel, index == 0)?,
+            _ => test.step(&transition.step, !property.is_invariant()),
+        }
         test.read(clause.term(), index as Moment + 1)?;
     }
     test.lines.push(format!(
