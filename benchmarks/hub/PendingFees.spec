@@ -21,4 +21,5 @@ function assumeValid(env e, uint256 id) {
     require currentContract._assets[id].drawnRate <= 10^28, "the rate is at most 1,000%";
     require currentContract._assets[id].addedShares > 0, "someone holds shares";
     require assets(e, id) >= shares(e, id), "it is solvent";
+    require assets(e, id) <= 2 * shares(e, id), "a share is worth at most two assets";
 }
