@@ -40,9 +40,7 @@ def timed(command: Sequence[str], folder: Path, limit: float) -> tuple[str, floa
     return output, time.perf_counter() - start
 
 
-def proviso(
-    options: argparse.Namespace, project: Path, filters: list[str]
-) -> tuple[Verdicts, float]:
+def proviso(options: argparse.Namespace, project: Path, filters: list[str]) -> tuple[Verdicts, float]:
     command = [options.proviso, "test", "--no-cache", "--json"]
     command += ["--timeout", str(options.timeout), *filters]
     output, seconds = timed(command, project, options.limit)
@@ -50,9 +48,7 @@ def proviso(
     return {(r["contract"], r["property"]): r["verdict"] for r in results}, seconds
 
 
-def halmos(
-    options: argparse.Namespace, project: Path, filters: list[str]
-) -> tuple[Verdicts, float]:
+def halmos(options: argparse.Namespace, project: Path, filters: list[str]) -> tuple[Verdicts, float]:
     with tempfile.TemporaryDirectory() as scratch:
         report = Path(scratch, "report.json")
         command = [options.halmos, "--json-output", str(report), "--no-status"]
