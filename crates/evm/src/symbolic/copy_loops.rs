@@ -55,31 +55,27 @@ impl Run<'_> {
             }
         }
         let trace = self.trace(region, frame, &slots)?;
-        let mut moving = FxHashMap::default();
-        for ((&slot, &next), &first) in slots.iter().zip(&trace.stack).zip(&frame.stack) {
-            let step = Facts::default().congruent(next - slot, 256).as_int()?;
-            let first = frame.state.facts.refresh(first);
-            moving.insert(
-                slot,
-                Moving {
-                    first: frame.state.facts.unpacked(first),
-                    step,
-                },
-            );
-        }
         let facts = &mut frame.state.facts;
-        let mut follow = |term: Term| {
-            let sum = Linear::of(Facts::default().congruent(term, 256));
-            let (mut first, mut step) = (Term::int(sum.constant), BigInt::ZERO);
-            for (slot, factor) in &sum.terms {
-                first = first.plus_scaled(moving.get(slot)?.first, factor);
-                step += &moving[slot].step * factor;
+        let (mut moving, mut overwritten) = (FxHashMap::default(), Vec::new());
+        for (index, (&slot, &next)) in slots.iter().zip(&trace.stack).enumerate() {
+            let first = facts.refresh(frame.stack[index]);
+            let first = facts.unpacked(first);
+            match Facts::default().congruent(next - slot, 256).as_int() {
+                Some(step) => _ = moving.insert(slot, Moving { first, step }),
+                None => overwritten.push((index, first, next)),
             }
-            Some(Moving {
-                first: facts.wrap(first),
-                step,
-            })
-        };
+        }
+        // The optimiser may keep a second copy of a counter, which each iteration overwrites.
+        let mut trailing = Vec::new();
+        for (index, first, next) in overwritten {
+            let next = follow(facts, &moving, next)?;
+            if next.first - first == Term::int(next.step.clone()) {
+                moving.insert(slots[index], Moving { first, ..next });
+            } else {
+                trailing.push((index, next));
+            }
+        }
+        let mut follow = |term| follow(facts, &moving, term);
         let ((counter, limit, or_equal), (store, to, value)) = (trace.test?, trace.store?);
         let (counter, limit, to) = (follow(counter)?, follow(limit)?, follow(to)?);
         let source = match trace.load.filter(|_| value == placeholder("load", 256)) {
@@ -110,13 +106,17 @@ impl Run<'_> {
         }
         let source = source.map(|(load, from)| (load, from.first));
         self.copy_words(frame, count, (store, to.first), source, value)?;
+        let facts = &mut frame.state.facts;
         for (slot, word) in slots.iter().zip(&mut frame.stack) {
-            if moving[slot].step != BigInt::ZERO {
-                *word = frame
-                    .state
-                    .facts
-                    .wrap(moving[slot].first.plus_scaled(count, &moving[slot].step));
+            if let Some(Moving { first, step }) =
+                moving.get(slot).filter(|slot| slot.step != BigInt::ZERO)
+            {
+                *word = facts.wrap(first.plus_scaled(count, step));
             }
+        }
+        for (index, Moving { first, step }) in trailing {
+            let last = facts.wrap(first.plus_scaled(count - Term::from(1), &step));
+            frame.stack[index] = count.equals(Term::from(0)).ite(frame.stack[index], last);
         }
         self.engine
             .preferences
@@ -304,6 +304,20 @@ impl Run<'_> {
         }
         None
     }
+}
+
+/// How a word moves, if it is a sum of slots that move.
+fn follow(facts: &mut Facts, moving: &FxHashMap<Term, Moving>, word: Term) -> Option<Moving> {
+    let sum = Linear::of(Facts::default().congruent(word, 256));
+    let (mut first, mut step) = (Term::int(sum.constant), BigInt::ZERO);
+    for (slot, factor) in &sum.terms {
+        first = first.plus_scaled(moving.get(slot)?.first, factor);
+        step += &moving[slot].step * factor;
+    }
+    Some(Moving {
+        first: facts.wrap(first),
+        step,
+    })
 }
 
 /// How often a rising counter passes the test against a fixed limit, if neither can wrap.

@@ -145,3 +145,16 @@ contract Control {
 
     function digest(uint256 v) external pure returns (bytes32) { return sha256("constant") ^ bytes32(v); }
 }
+
+contract Strings {
+    string public title = "a title that takes more than one word, and indeed more than two words of storage, so that a loop over it would run past the small bound that the comparison with revm allows";
+
+    function domain(uint256 salt) external view returns (bytes32) {
+        return keccak256(abi.encode(keccak256(bytes(title)), salt, address(this)));
+    }
+
+    function echo(string memory text) external view returns (string memory) {
+        require(bytes(text).length != 2);
+        return string.concat(text, title);
+    }
+}

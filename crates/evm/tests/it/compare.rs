@@ -131,7 +131,7 @@ impl Inputs {
                 }
                 // These may be the lengths of stored strings.
                 (name, 256, _) if name.starts_with("C.") && arguments.is_empty() => {
-                    BigInt::from(rng.u8(..))
+                    BigInt::from(rng.u16(..450))
                 }
                 (_, 160, 0..=3) => from_word(DEPLOYER.into_word().into()),
                 (_, 160, 4..) => BigInt::from(0x1000 + rng.u16(..2)),

@@ -46,6 +46,11 @@ fn agree(optimizer: Option<u32>, via_ir: bool) {
                 );
             }
         }
+        // These only copy strings, which takes one step at any length.
+        assert!(
+            contract.name != "Strings" || tally.in_gaps == 0,
+            "{tally:?}"
+        );
         let is_exercised = tally.succeeded > tally.reverted && tally.reverted > 0;
         assert!(
             is_exercised && tally.in_gaps * 8 < tally.succeeded,
