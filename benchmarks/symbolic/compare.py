@@ -68,6 +68,9 @@ def compare(options: argparse.Namespace, project: Path) -> float | None:
     filters = ["--function", options.function, "--match-contract", options.contracts]
     ours = proviso(options, project, filters)[0]
     theirs = halmos(options, project, filters)[0]
+    if not ours or not theirs:
+        print(f"{project}: {'Halmos' if ours else 'Proviso'} gave no report within the limit")
+        return None
     decided = [{name for name in side if side[name] in DECIDED} for side in (ours, theirs)]
     both = decided[0] & decided[1]
     for name in sorted(ours.keys() | theirs.keys()):
