@@ -277,17 +277,31 @@ impl Attempt<'_> {
             let place = self.decider.suite.sources.location(claim.span);
             let Some(model) = self.find(claim.condition, &format!("a witness for {place}"))? else {
                 self.close_gaps()?;
-                if self.session.check_briefly(&[]).is_unsat() {
-                    return Err(Outcome::abstain(
-                        Reason::Vacuous,
-                        "the ghosts' axioms contradict each other",
-                    ));
-                }
+                self.check_axioms(claim.condition)?;
                 return Err(Outcome::unsatisfiable());
             };
             last = Some(self.confirm(model, claim.condition, Goal::Witness(claim.span))?);
         }
         Ok(last)
+    }
+
+    /// Succeeds when the lack of a witness is not just a contradiction among the axioms.
+    fn check_axioms(&mut self, witness: Term) -> Settled {
+        let Decider {
+            solver, deadline, ..
+        } = self.decider;
+        match self.session.check_briefly(&[self.conditions.start]) {
+            Answer::Sat(model) if model.is_exact() => Ok(()),
+            Answer::Unsat => Err(Outcome::abstain(
+                Reason::Vacuous,
+                "the ghosts' axioms contradict each other",
+            )),
+            _ if solver.check(&[witness], deadline).is_unsat() => Ok(()),
+            _ => Err(Outcome::abstain(
+                Reason::Unsupported,
+                "the ghosts' quantified axioms rule out every witness, but they may contradict each other",
+            )),
+        }
     }
 
     /// Succeeds when no execution was left out.

@@ -57,6 +57,8 @@ pub(crate) struct Conditions {
     pub end: Term,
     /// These hold throughout.
     pub axioms: Vec<Term>,
+    /// Where the run begins. The axioms say nothing of executions outside it.
+    pub start: Term,
     pub depends_on: BTreeSet<String>,
     /// The property's own unknowns, to be made small, and what else makes an example easy to read.
     pub inputs: Vec<Term>,
@@ -189,6 +191,7 @@ impl<'s> Run<'s> {
                 needs_proof: false,
                 end: Term::bool(false),
                 axioms: Vec::new(),
+                start: Term::bool(true),
                 depends_on: BTreeSet::new(),
                 inputs: Vec::new(),
                 preferences: Vec::new(),

@@ -72,6 +72,7 @@ impl<'s> Run<'s> {
         self.apply_links(engine, &mut state, |_| true, |_, _, _| {});
         self.ghosts_are_arbitrary(&state, true);
         self.start = Some(state.world.clone());
+        self.conditions.start = state.reach();
         state
     }
 
