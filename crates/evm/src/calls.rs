@@ -177,9 +177,30 @@ impl Engine {
         self.enter(host, state, &context)
     }
 
+    /// As [`Self::construct`], and gives up if the reply is not the code that the account has.
+    pub fn deploy(
+        &mut self,
+        host: &mut dyn Host,
+        state: State,
+        account: AccountId,
+        message: &Message,
+        reverts: Reverts,
+    ) -> Outcome {
+        let mut outcome = self.construct(host, state, account, message, reverts);
+        let program = self.account(account).program.clone();
+        let is_other = |exit: &mut Exit| !program.is_runtime(&mut exit.state.facts, &exit.data);
+        if let Some(exit) = outcome.returned.take_if(is_other) {
+            let name = &program.contract.name;
+            let detail =
+                format!("the constructor of {name} may return other code than it was compiled to");
+            self.gap(&exit.state, GapKind::Unsupported, detail);
+        }
+        outcome
+    }
+
     /// Empties an account's storage and runs its constructor, which sets its immutables. The
     /// message's data is the encoded arguments, and the reply is the runtime code.
-    pub fn deploy(
+    pub fn construct(
         &mut self,
         host: &mut dyn Host,
         mut state: State,

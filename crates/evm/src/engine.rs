@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use proviso_smt::{BigInt, Function, Interval, Term, ones};
 
+use crate::abstain::Operation;
 use crate::state::Origin;
 use crate::storage::Slots;
 use crate::unknowns::Choices;
@@ -85,6 +86,7 @@ pub struct Engine {
     pub(crate) slots: Slots,
     pub(crate) depth: usize,
     pub(crate) halted: Vec<State>,
+    pub(crate) operations: Vec<Operation>,
     /// The account whose runtime code is running, and the position in it.
     pub position: Option<(AccountId, usize)>,
 }
@@ -102,6 +104,7 @@ impl Engine {
             slots: Slots::default(),
             depth: 0,
             halted: Vec::new(),
+            operations: Vec::new(),
             position: None,
         }
     }

@@ -6,6 +6,7 @@
 //! driving code serves both the proof and the replay.
 
 pub mod abi;
+mod abstain;
 mod buffer;
 mod calls;
 pub mod chain;
@@ -23,6 +24,7 @@ mod storage;
 mod symbolic;
 mod unknowns;
 
+pub use abstain::{LeftOut, Origin, deepen};
 pub use data::Data;
 pub use engine::{Account, AccountId, Engine, Gap, GapKind, Settings};
 pub use environment::Environment;

@@ -4,9 +4,11 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use alloy_primitives::{Bytes, U256};
 use proviso_project::Contract;
+use proviso_smt::{Facts, Term};
 use revm::bytecode::opcode::{JUMPDEST, PUSH0, PUSH32, STOP};
 use rustc_hash::FxHashMap;
 
+use crate::Data;
 use crate::flow::{Flow, Root};
 use crate::storage::FoldedSlots;
 
@@ -36,6 +38,30 @@ impl Program {
             runtime,
             folded: FoldedSlots::default(),
         })
+    }
+
+    /// Whether the code is the contract's, apart from its immutables and libraries.
+    pub fn is_runtime(&self, facts: &mut Facts, code: &Data) -> bool {
+        let bytes = &self.runtime.bytes;
+        let size = |blank: &Blank| match blank {
+            Blank::Immutable(_) => 32,
+            Blank::Library { .. } => 20,
+        };
+        let blanks = self
+            .runtime
+            .blanks
+            .iter()
+            .map(|(&at, blank)| (at, size(blank)));
+        let mut blanks: Vec<(usize, usize)> = blanks.chain([(bytes.len(), 0)]).collect();
+        blanks.sort_unstable();
+        let mut start = 0;
+        facts.pinned(code.length()).as_usize() == Some(bytes.len())
+            && blanks.into_iter().all(|(at, size)| {
+                let from = std::mem::replace(&mut start, at + size);
+                let part = code.slice(Term::from(from), Term::from(at - from));
+                part.to_bytes(facts)
+                    .is_some_and(|part| part == bytes[from..at])
+            })
     }
 }
 

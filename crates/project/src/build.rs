@@ -29,6 +29,11 @@ impl Build {
         })
     }
 
+    /// Whether this very contract is one of the build's, so that its source maps fit the trees.
+    pub fn holds(&self, contract: &Arc<Contract>) -> bool {
+        self.contracts.iter().any(|own| Arc::ptr_eq(own, contract))
+    }
+
     /// The contracts that `files` themselves define.
     pub fn own_contracts(&self) -> impl Iterator<Item = &Arc<Contract>> {
         self.contracts

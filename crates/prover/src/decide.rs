@@ -13,13 +13,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use proviso_cvl::Sanity;
-use proviso_evm::{Engine, Gap, GapKind, Settings};
-use proviso_smt::{Answer, GaveUp, Model, Session, Solver, Term, Unknown};
-use proviso_verdict::{Counterexample, Outcome, PropertyResult, Reason};
+use proviso_evm::{Engine, LeftOut, Settings, deepen};
+use proviso_smt::{Answer, Model, Session, Solver, Term};
+use proviso_verdict::{Counterexample, Outcome, PropertyResult, Reason, Verdict};
 use proviso_work::Deadline;
 
 use crate::quantifiers::Closer;
-use crate::run::{self, Claim, Conditions, Goal};
+use crate::run::{self, Axioms, Claim, Conditions, Goal};
 use crate::units::{Step, Task};
 use crate::{Suite, Unit};
 
@@ -28,6 +28,7 @@ const DEEPENINGS: usize = 3;
 const DEEPENING_BUDGET: Duration = Duration::from_secs(8);
 /// With more assertions than this, one query first tries to clear them all.
 const SEPARATE_CLAIMS: usize = 12;
+const CLASH: &str = "the ghosts' axioms contradict each other";
 
 #[derive(Clone, Copy)]
 pub(crate) struct Decider<'a> {
@@ -42,6 +43,7 @@ pub(crate) struct Decider<'a> {
 struct Attempt<'a> {
     decider: Decider<'a>,
     task: &'a Task,
+    axioms: Axioms,
     engine: Engine,
     conditions: Conditions,
     session: Session,
@@ -68,38 +70,41 @@ impl<'a> Decider<'a> {
                 Outcome::abstain(Reason::Vacuous, "no method passes the rule's filter"),
             );
         }
-        let mut bound = conf.loop_iter.unwrap_or(1) as usize;
-        let mut result = self.at_bound(bound);
-        let deeper = Decider {
-            deadline: self.deadline.within(DEEPENING_BUDGET),
-            ..self
-        };
-        for _ in 0..DEEPENINGS {
-            if self.screening
-                || result.outcome.reason() != Some(Reason::LoopBound)
-                || deeper.deadline.expired()
-            {
-                break;
-            }
-            bound = 3 * bound + 1;
-            let Ok(next) = proviso_work::isolate(|| deeper.at_bound(bound)) else {
-                break;
-            };
-            if !matches!(
-                next.outcome.reason(),
-                None | Some(Reason::LoopBound | Reason::Vacuous)
-            ) {
-                break;
-            }
-            result = next;
-        }
-        result
+        let first = conf.loop_iter.unwrap_or(1) as usize;
+        let larger = std::iter::successors(Some(first), |bound| Some(3 * bound + 1)).skip(1);
+        deepen(
+            self.at_bound(first),
+            |result| &result.outcome,
+            larger.take(if self.screening { 0 } else { DEEPENINGS }),
+            (self.deadline, DEEPENING_BUDGET),
+            |bound, deadline| Decider { deadline, ..self }.at_bound(bound),
+        )
     }
 
     fn at_bound(self, loop_bound: usize) -> PropertyResult {
+        let (result, axioms_clash) = self.settle(loop_bound, Axioms::Everywhere);
+        if !axioms_clash {
+            return result;
+        }
+        // Certora instantiates an axiom only on the terms of the rule, so a spec may never have met
+        // the contradiction. A proof from fewer instances says more, but a refutation says nothing.
+        let (local, _) = self.settle(loop_bound, Axioms::WhereRead);
+        if local.verdict() == Verdict::Verified {
+            local
+        } else {
+            result
+        }
+    }
+
+    /// The result, and whether it is vacuous because the axioms alone contradict each other.
+    fn settle(self, loop_bound: usize, axioms: Axioms) -> (PropertyResult, bool) {
         proviso_smt::scope(|| {
-            let mut attempt = self.attempt(&self.unit.task, loop_bound);
-            let outcome = attempt.settle().unwrap_or_else(|outcome| outcome);
+            let mut attempt = self.attempt(&self.unit.task, loop_bound, axioms);
+            let mut outcome = attempt.settle().unwrap_or_else(|outcome| outcome);
+            let axioms_clash = outcome.reason() == Some(Reason::Vacuous) && attempt.axioms_clash();
+            if axioms_clash {
+                outcome = Outcome::abstain(Reason::Vacuous, CLASH);
+            }
             let Attempt {
                 engine, conditions, ..
             } = attempt;
@@ -108,15 +113,16 @@ impl<'a> Decider<'a> {
             {
                 assumptions.insert("vacuity not checked".into());
             }
-            PropertyResult {
+            let result = PropertyResult {
                 assumptions: assumptions.into_iter().collect(),
                 depends_on: conditions.depends_on.into_iter().collect(),
                 ..self.suite.result(self.unit, outcome)
-            }
+            };
+            (result, axioms_clash)
         })
     }
 
-    fn attempt(self, task: &'a Task, loop_bound: usize) -> Attempt<'a> {
+    fn attempt(self, task: &'a Task, loop_bound: usize, axioms: Axioms) -> Attempt<'a> {
         let (conf, deadline) = (&self.suite.scene.conf, self.deadline);
         let defaults = Settings::default();
         let mut engine = run::new_engine(
@@ -131,7 +137,7 @@ impl<'a> Decider<'a> {
                 should_stop: Arc::new(move || deadline.expired()),
             },
         );
-        let conditions = run::execute(self.suite, task, &mut engine, None);
+        let conditions = run::execute(self.suite, task, axioms, &mut engine, None);
         let mut session = self.solver.session(deadline);
         conditions
             .axioms
@@ -140,6 +146,7 @@ impl<'a> Decider<'a> {
         Attempt {
             decider: self,
             task,
+            axioms,
             engine,
             conditions,
             session,
@@ -147,12 +154,12 @@ impl<'a> Decider<'a> {
     }
 
     /// Whether an invariant holds in every state.
-    fn is_trivial(self, index: usize, loop_bound: usize) -> Settled<bool> {
+    fn is_trivial(self, index: usize, loop_bound: usize, axioms: Axioms) -> Settled<bool> {
         if let Some(known) = self.suite.trivial[index].get() {
             return Ok(*known);
         }
         let task = Task::Invariant(index, Step::Unassumed);
-        let mut attempt = Decider { ..self }.attempt(&task, loop_bound);
+        let mut attempt = Decider { ..self }.attempt(&task, loop_bound, axioms);
         let gaps = attempt.engine.gaps.iter().map(|gap| gap.reach);
         let may_fail = Term::any(
             attempt
@@ -171,16 +178,8 @@ impl<'a> Decider<'a> {
 
 impl Attempt<'_> {
     fn settle(&mut self) -> Settled<Outcome> {
-        if self
-            .engine
-            .gaps
-            .iter()
-            .any(|gap| gap.kind == GapKind::Stopped)
-        {
-            return Err(Outcome::abstain(
-                Reason::Timeout,
-                "time ran out while the code was being executed",
-            ));
+        if let Some(outcome) = self.engine.stopped() {
+            return Err(outcome);
         }
         let proof = self.refute();
         if proof
@@ -207,7 +206,10 @@ impl Attempt<'_> {
         match self.session.check(&[goal]) {
             Answer::Unsat => Ok(None),
             Answer::Sat(model) => Ok(Some(model)),
-            Answer::Unknown(unknown) => Err(gave_up(&unknown, what)),
+            Answer::Unknown(unknown) => {
+                let builds = &self.decider.suite.scene.builds;
+                Err(self.engine.gave_up(&unknown, what, builds))
+            }
         }
     }
 
@@ -292,10 +294,7 @@ impl Attempt<'_> {
         } = self.decider;
         match self.session.check_briefly(&[self.conditions.start]) {
             Answer::Sat(model) if model.is_exact() => Ok(()),
-            Answer::Unsat => Err(Outcome::abstain(
-                Reason::Vacuous,
-                "the ghosts' axioms contradict each other",
-            )),
+            Answer::Unsat => Err(Outcome::abstain(Reason::Vacuous, CLASH)),
             _ if solver.check(&[witness], deadline).is_unsat() => Ok(()),
             _ => Err(Outcome::abstain(
                 Reason::Unsupported,
@@ -304,23 +303,21 @@ impl Attempt<'_> {
         }
     }
 
+    fn axioms_clash(&mut self) -> bool {
+        let start = self.conditions.start;
+        !self.conditions.axioms.is_empty() && self.session.check_briefly(&[start]).is_unsat()
+    }
+
     /// Succeeds when no execution was left out.
     fn close_gaps(&mut self) -> Settled {
-        let mut gaps: Vec<Gap> = self.engine.gaps.clone();
-        // A larger loop bound is worth trying only if nothing else stands in the way.
-        gaps.sort_by_key(|gap| gap.kind == GapKind::LoopBound);
-        for group in gaps.chunk_by(|left, right| left.detail == right.detail) {
-            let Gap { kind, detail, .. } = &group[0];
-            let reason = if *kind == GapKind::LoopBound {
-                Reason::LoopBound
-            } else {
-                Reason::Unsupported
-            };
+        for LeftOut {
+            reach,
+            reason,
+            detail,
+        } in self.engine.left_out()
+        {
             if self
-                .find(
-                    Term::any(group.iter().map(|gap| gap.reach)),
-                    &format!("a way to reach this: {detail}"),
-                )?
+                .find(reach, &format!("a way to reach this: {detail}"))?
                 .is_some()
             {
                 return Err(Outcome::abstain(reason, detail));
@@ -348,7 +345,7 @@ impl Attempt<'_> {
         }
         match self.task {
             Task::Invariant(index, _)
-                if decider.is_trivial(*index, self.engine.settings.loop_bound)? =>
+                if decider.is_trivial(*index, self.engine.settings.loop_bound, self.axioms)? =>
             {
                 Err(Outcome::abstain(
                     Reason::Vacuous,
@@ -396,27 +393,12 @@ impl Attempt<'_> {
             .engine
             .replay(move |function, at| model.apply(function, at));
         engine.settings.should_stop = Arc::new(move || deadline.expired());
-        let replayed = run::execute(suite, self.task, &mut engine, Some((closer, goal)));
-        let why = match replayed.trace {
-            Some(trace) if replayed.axioms.iter().all(|axiom| axiom.is_true()) => return Ok(trace),
-            Some(_) => "it breaks an axiom",
-            None => engine
-                .gaps
-                .first()
-                .map_or("it takes another path", |gap| &gap.detail),
-        };
-        Err(Outcome::abstain(
-            Reason::NotReplayed,
-            format!("the solver's example did not replay: {why}"),
-        ))
+        let replay = Some((closer, goal));
+        let replayed = run::execute(suite, self.task, self.axioms, &mut engine, replay);
+        match replayed.trace {
+            Some(trace) if replayed.axioms.iter().all(|axiom| axiom.is_true()) => Ok(trace),
+            Some(_) => Err(engine.not_replayed("it breaks an axiom")),
+            None => Err(engine.not_replayed("it takes another path")),
+        }
     }
-}
-
-fn gave_up(unknown: &Unknown, what: &str) -> Outcome {
-    let reason = match unknown.reason {
-        GaveUp::Memory => Reason::Memory,
-        GaveUp::Died(_) => Reason::Unsupported,
-        _ => Reason::Timeout,
-    };
-    Outcome::abstain(reason, format!("while looking for {what}: {unknown}"))
 }

@@ -28,4 +28,4 @@ pub use num_bigint::BigInt;
 pub use number::{from_word, ones, power_of_two, to_word};
 pub use solve::{Answer, GaveUp, Model, Session, Solver, Unknown};
 pub use term::{BitOp, Function, Node, TOO_MANY_TERMS, Term, scope};
-pub use words::WideProducts;
+pub use words::{Root, SquareRoots, WideProducts};

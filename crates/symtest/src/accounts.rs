@@ -170,7 +170,7 @@ impl Run<'_> {
             data: arguments,
             ..message.clone()
         };
-        let mut outcome = engine.deploy(self, state, account, &message, Reverts::Keep);
+        let mut outcome = engine.construct(self, state, account, &message, Reverts::Keep);
         if let Some(exit) = &mut outcome.reverted {
             exit.state.world.roll_back(&before);
         }
@@ -181,7 +181,7 @@ impl Run<'_> {
                 // A constructor can return any code, whatever its contract was compiled to.
                 if !known
                     .as_ref()
-                    .is_some_and(|program| is_runtime_of(&program.contract, &mut state, &data))
+                    .is_some_and(|program| program.is_runtime(&mut state.facts, &data))
                 {
                     let Some(code) = data.to_bytes(&mut state.facts) else {
                         engine.gap(
@@ -253,36 +253,6 @@ impl Run<'_> {
 pub(crate) fn unsupported(engine: &mut Engine, state: &State, what: impl Into<String>) -> Outcome {
     engine.gap(state, GapKind::Unsupported, what);
     Outcome::default()
-}
-
-/// Whether the code is the contract's, apart from its immutables and libraries.
-fn is_runtime_of(contract: &Contract, state: &mut State, code: &Data) -> bool {
-    let Bytecode {
-        bytes, libraries, ..
-    } = &contract.runtime;
-    let immutables = contract
-        .immutables
-        .iter()
-        .flat_map(|immutable| &immutable.offsets)
-        .map(|&at| (at, 32));
-    let libraries = libraries
-        .iter()
-        .flat_map(|library| &library.offsets)
-        .map(|&at| (at, 20));
-    let mut blanks: Vec<(usize, usize)> = immutables
-        .chain(libraries)
-        .chain([(bytes.len(), 0)])
-        .collect();
-    blanks.sort_unstable();
-    let mut start = 0;
-    state.facts.pinned(code.length()).as_usize() == Some(bytes.len())
-        && blanks.into_iter().all(|(at, size)| {
-            let from = std::mem::replace(&mut start, at + size);
-            let part = code
-                .slice(Term::from(from), Term::from(at - from))
-                .to_bytes(&mut state.facts);
-            part.is_some_and(|part| part == bytes[from..at])
-        })
 }
 
 fn unnamed(creation: Bytes, runtime: Bytes) -> Arc<Program> {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use proviso_evm::{Engine, GapKind, Settings};
+use proviso_evm::{Engine, LeftOut, Settings, deepen};
 use proviso_smt::{Answer, Facts, GaveUp, Model, Session, Solver, Term};
 use proviso_verdict::{
     Call, Counterexample, Failure, NamedValue, Outcome, PropertyResult, Reason, Replay,
@@ -117,25 +117,13 @@ impl Test {
     }
 
     fn decide(&self, solver: &Solver, deadline: Deadline) -> Decided {
-        let mut decided = self.at_bound(solver, deadline, BOUNDS[0]);
-        let deadline = deadline.within(DEEPENING_BUDGET);
-        for &bound in &BOUNDS[1..] {
-            if decided.0.outcome.reason() != Some(Reason::LoopBound) || deadline.expired() {
-                break;
-            }
-            match proviso_work::isolate(|| self.at_bound(solver, deadline, bound)) {
-                Ok(deeper)
-                    if matches!(
-                        deeper.0.outcome.reason(),
-                        None | Some(Reason::LoopBound | Reason::Vacuous)
-                    ) =>
-                {
-                    decided = deeper
-                }
-                _ => break,
-            }
-        }
-        decided
+        deepen(
+            self.at_bound(solver, deadline, BOUNDS[0]),
+            |(result, _)| &result.outcome,
+            BOUNDS[1..].iter().copied(),
+            (deadline, DEEPENING_BUDGET),
+            |bound, deadline| self.at_bound(solver, deadline, bound),
+        )
     }
 
     fn at_bound(&self, solver: &Solver, deadline: Deadline, bound: usize) -> Decided {
@@ -179,16 +167,8 @@ struct Attempt<'a> {
 impl Attempt<'_> {
     /// Succeeds only when no failure and no gap can be reached, and the end can.
     fn settle(&mut self) -> Settled<()> {
-        if self
-            .engine
-            .gaps
-            .iter()
-            .any(|gap| gap.kind == GapKind::Stopped)
-        {
-            return abstain(
-                Reason::Timeout,
-                "time ran out while the code was being executed",
-            );
+        if let Some(outcome) = self.engine.stopped() {
+            return Err(outcome.into());
         }
         let mut undecided = Ok(());
         for reach in self
@@ -208,22 +188,17 @@ impl Attempt<'_> {
             }
         }
         undecided?;
-        let mut gaps = self.engine.gaps.clone();
-        gaps.sort_by_key(|gap| gap.kind == GapKind::LoopBound);
-        for group in gaps.chunk_by(|a, b| a.detail == b.detail) {
-            let reason = if group[0].kind == GapKind::LoopBound {
-                Reason::LoopBound
-            } else {
-                Reason::Unsupported
-            };
+        for LeftOut {
+            reach,
+            reason,
+            detail,
+        } in self.engine.left_out()
+        {
             if self
-                .find(
-                    Term::any(group.iter().map(|gap| gap.reach)),
-                    &format!("a way to reach this: {}", group[0].detail),
-                )?
+                .find(reach, &format!("a way to reach this: {detail}"))?
                 .is_some()
             {
-                return abstain(reason, &group[0].detail);
+                return abstain(reason, detail);
             }
         }
         match self.find(self.run.end, "an input on which the test returns")? {
@@ -241,12 +216,8 @@ impl Attempt<'_> {
             Answer::Unsat => Ok(None),
             Answer::Sat(model) => Ok(Some(model)),
             Answer::Unknown(unknown) => {
-                let reason = match unknown.reason {
-                    GaveUp::Memory => Reason::Memory,
-                    GaveUp::Died(_) => Reason::Unsupported,
-                    _ => Reason::Timeout,
-                };
-                abstain(reason, format!("while looking for {what}: {unknown}"))
+                let builds = std::slice::from_ref(&self.run.test.scene.build);
+                Err(self.engine.gave_up(&unknown, what, builds).into())
             }
         }
     }
@@ -303,14 +274,7 @@ impl Attempt<'_> {
         engine.settings.should_stop = Arc::new(move || deadline.expired());
         let run = Run::execute(self.run.test, &mut engine, self.bound);
         let Some(failure) = run.failures.iter().find(|failure| failure.reach.is_true()) else {
-            let why = engine
-                .gaps
-                .first()
-                .map_or("it takes another path", |gap| &gap.detail);
-            return abstain(
-                Reason::NotReplayed,
-                format!("the solver's example did not replay: {why}"),
-            );
+            return Err(engine.not_replayed("it takes another path").into());
         };
         self.forge_test = (!engine.summarised)
             .then(|| forge_test::write(&run))

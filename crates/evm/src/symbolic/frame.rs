@@ -1,6 +1,6 @@
 //! The stack and memory of one path.
 
-use proviso_smt::{Linear, Term, WideProducts};
+use proviso_smt::{Linear, SquareRoots, Term, WideProducts};
 
 use crate::buffer::Buffer;
 use crate::state::Decision;
@@ -18,6 +18,7 @@ pub(super) struct Frame {
     pub(super) memory: Buffer,
     pub(super) return_data: Data,
     pub(super) wide_products: WideProducts,
+    pub(super) square_roots: SquareRoots,
     /// The loops around the current node, outermost first.
     pub(super) loops: Vec<Pass>,
     /// Whether a copy loop was run in one step, so that its next test is sure to leave it.
@@ -50,6 +51,7 @@ impl Frame {
             memory: Buffer::default(),
             return_data: Data::default(),
             wide_products: WideProducts::default(),
+            square_roots: SquareRoots::default(),
             loops: Vec::new(),
             leaves_loop: false,
             compared_unknowns: false,
@@ -133,6 +135,7 @@ impl Frame {
             .return_data
             .merge(&join, &mut state, &other.return_data);
         self.wide_products.join(&other.wide_products);
+        self.square_roots.join(&other.square_roots);
         for (own, others) in self.loops.iter_mut().zip(&other.loops) {
             own.is_tested &= others.is_tested;
         }

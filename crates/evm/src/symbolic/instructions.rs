@@ -144,6 +144,7 @@ impl Run<'_> {
             opcode,
             operands,
         ) {
+            let result = self.computed(frame, (pc, opcode), operands, result);
             return Ok(ControlFlow::Continue(Some(result)));
         }
         let context = self.context;

@@ -3,6 +3,7 @@
 //! Paths wait at the nodes of the flow graph and run in its order, so those that meet are merged.
 //! No solver is asked: a branch is dropped only when the facts rule it out.
 
+mod arithmetic;
 mod copy_loops;
 mod frame;
 mod instructions;

@@ -13,7 +13,18 @@ use super::path::{Exec, Flow};
 use super::value::dense_range;
 use super::{Context, Run};
 
+/// Where the quantified axioms of ghosts are assumed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Axioms {
+    Everywhere,
+    /// Only in the instances that speak of nothing but entries which the run reads.
+    WhereRead,
+}
+
 pub(super) struct GhostUse {
+    pub axioms: Axioms,
+    /// While an axiom is narrowed: how many variables it binds, and the entries that it speaks of.
+    spoken_of: Option<(usize, Vec<(usize, Vec<Term>)>)>,
     /// For each ghost, the keys that were read or written outside quantifiers.
     keys: Vec<Vec<Vec<Term>>>,
     touched: Vec<bool>,
@@ -29,6 +40,8 @@ impl GhostUse {
     pub fn new(spec: &Spec) -> Self {
         let count = spec.ghosts.len();
         GhostUse {
+            axioms: Axioms::Everywhere,
+            spoken_of: None,
             keys: vec![Vec::new(); count],
             touched: vec![false; count],
             quantified: vec![false; count],
@@ -157,6 +170,11 @@ impl Exec<'_, '_> {
             0 => remember(&mut uses.keys[index], keys),
             _ => uses.quantified[index] = true,
         }
+        if let Some((depth, entries)) = &mut uses.spoken_of
+            && *depth == self.run.quantified
+        {
+            entries.push((index, keys.to_vec()));
+        }
         let state = &self.path.state;
         ghost_in(
             &state.world,
@@ -221,6 +239,29 @@ impl Exec<'_, '_> {
             .ghosts
             .bases
             .push((self.path.state.clone(), vec![index]));
+    }
+
+    /// An axiom with its leading `forall`s narrowed to the entries that the run reads.
+    fn axiom_where_read(&mut self, axiom: &Expr) -> Flow<Term> {
+        if let ExprKind::Quantifier {
+            universal: true,
+            variable,
+            body,
+        } = &axiom.kind
+        {
+            return self.for_all(&self.frame[*variable].ty, |exec, value| {
+                exec.set(*variable, value);
+                exec.axiom_where_read(body)
+            });
+        }
+        self.run.ghosts.spoken_of = Some((self.run.quantified, Vec::new()));
+        let holds = self.condition(axiom);
+        let uses = &mut self.run.ghosts;
+        let (_, entries) = uses.spoken_of.take().unwrap_or_default();
+        let is_read = |(ghost, keys): &(usize, Vec<Term>)| {
+            Term::any(uses.keys[*ghost].iter().map(|read| same_keys(read, keys)))
+        };
+        Ok(Term::all(entries.iter().map(is_read)).implies(holds?))
     }
 
     /// Assumes the `init_state` axioms. A table of zeros is filled in, so that no quantifier is needed.
@@ -292,8 +333,15 @@ impl Run<'_> {
                 .filter(|(_, arbitrary)| arbitrary.contains(&index))
             {
                 for axiom in &ghost.axioms {
-                    engine.assumes(format!("the axioms of the ghost {} hold", ghost.name));
-                    self.add_axiom(engine, state, &ghost.frame, |exec| exec.condition(axiom));
+                    let (name, reading) = (&ghost.name, self.ghosts.axioms);
+                    engine.assumes(match reading {
+                        Axioms::Everywhere => format!("the axioms of the ghost {name} hold"),
+                        Axioms::WhereRead => format!("the axioms of the ghost {name} hold where the rule reads it (read everywhere, the spec's axioms contradict each other)"),
+                    });
+                    self.add_axiom(engine, state, &ghost.frame, |exec| match reading {
+                        Axioms::Everywhere => exec.condition(axiom),
+                        Axioms::WhereRead => exec.axiom_where_read(axiom),
+                    });
                 }
             }
         }

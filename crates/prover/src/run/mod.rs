@@ -29,6 +29,7 @@ use rustc_hash::FxHashMap;
 use crate::Suite;
 use crate::quantifiers::Closer;
 use crate::units::Task;
+pub(crate) use ghosts::Axioms;
 use ghosts::GhostUse;
 use path::Exec;
 use value::Value;
@@ -143,10 +144,12 @@ pub(crate) fn new_engine(suite: &Suite, settings: Settings) -> Engine {
 pub(crate) fn execute(
     suite: &Suite,
     task: &Task,
+    axioms: Axioms,
     engine: &mut Engine,
     replay: Option<(Closer, Goal)>,
 ) -> Conditions {
     let mut run = Run::new(suite, engine, replay);
+    run.ghosts.axioms = axioms;
     run.property(engine, task);
     run.conditions
 }

@@ -4,7 +4,7 @@ use num_traits::ToPrimitive;
 use proviso_cvl::Ty;
 use proviso_cvl::ast::{BinaryOp, UnaryOp};
 use proviso_cvl::typed::Expr;
-use proviso_evm::{Data, abi};
+use proviso_evm::{Data, Origin, abi};
 use proviso_smt::{BitOp, Interval, Term, power_of_two};
 
 use super::path::{Exec, Flow};
@@ -43,7 +43,7 @@ impl Exec<'_, '_> {
         }
         let facts = &mut self.path.state.facts;
         let (a, b) = (facts.refresh(a.word()), facts.refresh(b.word()));
-        Ok(match op {
+        let result = match op {
             Lt => a.lt(b),
             Le => a.le(b),
             Gt => b.lt(a),
@@ -54,7 +54,18 @@ impl Exec<'_, '_> {
             Div | Mod => self.divide(op, a, b, whole)?,
             Pow => self.power(a, b)?,
             _ => self.bit_operation(op, a, b, &whole.ty),
-        })
+        };
+        let name = match op {
+            _ if b.is_int_constant() => return Ok(result),
+            Mul if !a.is_int_constant() => "multiplication",
+            Div => "division",
+            Mod => "remainder",
+            _ => return Ok(result),
+        };
+        let place = self.run.suite.sources.location(whole.span).to_string();
+        self.engine
+            .note_operation(result, name, Origin::Text(place));
+        Ok(result)
     }
 
     fn divide(&mut self, op: BinaryOp, a: Term, b: Term, whole: &Expr) -> Flow<Term> {

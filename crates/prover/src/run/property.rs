@@ -58,6 +58,11 @@ impl<'s> Run<'s> {
                 ),
             }
         }
+        for contract in scene.returning_own_code() {
+            engine.assumes(format!(
+                "{contract} is deployed with the code that it was compiled to, although its constructor can return other code"
+            ));
+        }
         for pair in scene.shared_immutables() {
             engine.assumes(
                 "an extension's immutables equal their namesakes in the contract that it extends",

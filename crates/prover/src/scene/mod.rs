@@ -10,8 +10,9 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use proviso_cvl::{Conf, ConfFile, Deployed, Method, Ty};
-use proviso_evm::{AccountId, Program};
-use proviso_project::{Build, Contract, ContractKind};
+use proviso_evm::{AccountId, Program, opcode};
+use proviso_project::ast::Span;
+use proviso_project::{Build, Contract, ContractKind, SourceMap};
 use proviso_work::KeyBuilder;
 
 use crate::{Error, unknown_name};
@@ -23,7 +24,7 @@ pub struct Scene {
     pub(crate) conf: Conf,
     /// The folder that the conf's paths start from.
     folder: PathBuf,
-    builds: Vec<Arc<Build>>,
+    pub(crate) builds: Vec<Arc<Build>>,
     /// The contracts of `files`, the main one first. Each has the account of the same index.
     pub(crate) deployed: Vec<Deployed>,
     /// The code of those, and then of the libraries that they link.
@@ -32,6 +33,7 @@ pub struct Scene {
     /// The contract whose code answers a selector for another, by `contract_extensions`.
     extensions: BTreeMap<(usize, u32), usize>,
     reads_raw_calldata: OnceLock<bool>,
+    returning_own_code: OnceLock<Vec<String>>,
 }
 
 impl Scene {
@@ -99,6 +101,7 @@ impl Scene {
             links: Vec::new(),
             extensions: BTreeMap::new(),
             reads_raw_calldata: OnceLock::new(),
+            returning_own_code: OnceLock::new(),
         };
         scene.links = scene.resolve_links()?;
         scene.add_extensions()?;
@@ -178,6 +181,21 @@ impl Scene {
         })
     }
 
+    /// The contracts whose constructor can end in a `return` of inline assembly.
+    pub(crate) fn returning_own_code(&self) -> &[String] {
+        self.returning_own_code.get_or_init(|| {
+            let contracts = self.deployed.iter().map(|deployed| &deployed.contract);
+            let returns = |contract: &&Arc<Contract>| {
+                let build = self.builds.iter().find(|build| build.holds(contract));
+                build.is_some_and(|build| constructor_returns(build, contract))
+            };
+            contracts
+                .filter(returns)
+                .map(|it| it.name.clone())
+                .collect()
+        })
+    }
+
     /// Each base and extension that have an immutable of one name, with its index in each.
     pub(crate) fn shared_immutables(&self) -> Vec<[(AccountId, usize); 2]> {
         let pairs: BTreeSet<_> = self
@@ -235,6 +253,23 @@ impl Scene {
             KeyBuilder::part,
         )
     }
+}
+
+fn constructor_returns(build: &Build, contract: &Contract) -> bool {
+    let code = &contract.creation;
+    let text = |span: Span| {
+        build
+            .ast()
+            .locate(span)?
+            .source
+            .text
+            .get(span.start..span.end)
+    };
+    SourceMap::new(code)
+        .iter()
+        .filter(|(pc, _)| code.bytes[*pc] == opcode::RETURN)
+        .filter_map(|(_, mapped)| text(mapped.span?))
+        .any(|text| text.starts_with("return") || text.starts_with("assembly"))
 }
 
 fn find_contract(builds: &[Arc<Build>], file: &ConfFile) -> Result<Arc<Contract>, Error> {

@@ -156,15 +156,11 @@ impl From<Stop> for GaveUp {
 impl fmt::Display for Unknown {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.reason {
-            GaveUp::Timeout => f.write_str("the solver ran out of time")?,
-            GaveUp::Cancelled => f.write_str("interrupted")?,
-            GaveUp::Memory => f.write_str("the solver ran out of memory")?,
-            GaveUp::Died(cause) => write!(f, "the solver failed: {cause}")?,
-            GaveUp::Incomplete => f.write_str("the solver found neither a proof nor a model")?,
-        }
-        match self.hard {
-            Some(term) => write!(f, "; the hardest term was {term:.2}"),
-            None => Ok(()),
+            GaveUp::Timeout => f.write_str("the solver ran out of time"),
+            GaveUp::Cancelled => f.write_str("interrupted"),
+            GaveUp::Memory => f.write_str("the solver ran out of memory"),
+            GaveUp::Died(cause) => write!(f, "the solver failed: {cause}"),
+            GaveUp::Incomplete => f.write_str("the solver found neither a proof nor a model"),
         }
     }
 }

@@ -3,8 +3,10 @@
 mod arithmetic;
 mod bitwise;
 mod compare;
+mod root;
 #[cfg(test)]
 mod tests;
 mod wide;
 
+pub use root::{Root, SquareRoots};
 pub use wide::WideProducts;
