@@ -37,7 +37,11 @@ pub fn run(model: &Model, prover: &Prover, options: &Options) -> Result<Inferred
     let steps = (STEPS_PER_METHOD * model.mutators().count())
         .clamp(*FIRST_STEPS.start(), *FIRST_STEPS.end());
     let mut explorer = Explorer::explored(&lab, steps);
-    let properties = filtered(&explorer, families::propose(&explorer));
+    let guessed = match &options.profiles[..] {
+        [] => families::propose(&explorer),
+        named => families::ranked(&explorer, named),
+    };
+    let properties = filtered(&explorer, guessed);
     let mut guesses = Guesses {
         properties: &properties,
         records: properties.iter().map(|_| Record::default()).collect(),

@@ -16,6 +16,7 @@ mod inference;
 mod model;
 mod names;
 mod outcome;
+mod profile;
 mod property;
 mod prover;
 mod spec;
@@ -29,16 +30,29 @@ use proviso_verdict::{Importance, PropertyResult};
 use proviso_work::Deadline;
 
 pub use findings::Reproduced;
+pub use profile::{Profile, UnknownProfile};
 pub use prover::Prover;
 pub use proviso_prover::Error;
 pub use spec::{is_scaffolding, rules_out_reentry};
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct Options {
     /// For the hardest single proof.
     pub timeout: Duration,
     /// After it, what is not yet proved is given up.
     pub deadline: Deadline,
+    /// With none, they are chosen by the contract's names.
+    pub profiles: Vec<&'static Profile>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            timeout: Duration::from_secs(20),
+            deadline: Deadline::never(),
+            profiles: Vec::new(),
+        }
+    }
 }
 
 /// Ends the name of an invariant's twin in [`Inferred::reentry`].

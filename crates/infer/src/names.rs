@@ -58,6 +58,18 @@ pub fn joined<'a>(parts: impl IntoIterator<Item = &'a str>) -> String {
     }
 }
 
+/// The words of a name, in lower case: `_totalSupply` gives `total` and `supply`.
+pub fn words(name: &str) -> Vec<String> {
+    let mut spaced = String::new();
+    for (letter, before) in name.chars().zip(" ".chars().chain(name.chars())) {
+        let starts_a_word = letter.is_ascii_uppercase() && !before.is_ascii_uppercase();
+        spaced.extend(starts_a_word.then_some('_'));
+        spaced.push(letter.to_ascii_lowercase());
+    }
+    let words = spaced.split(['_', '$']).filter(|word| !word.is_empty());
+    words.map(String::from).collect()
+}
+
 /// Hands out names that differ from each other and from CVL's own.
 #[derive(Clone, Default)]
 pub struct Scope(FxHashSet<String>);

@@ -1,21 +1,18 @@
 //! From a project to a suite on disk.
 
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use proviso_infer::{Inferred, Prover, Written};
-use proviso_project::{ContractKind, Project};
+use proviso_infer::{Inferred, Written};
+use proviso_project::Project;
 use proviso_smt::Solver;
 use proviso_suite::{Listed, Tree};
 use proviso_verdict::{FailedFile, PropertyResult, Report};
-use proviso_work::{Cache, Deadline, default_jobs, run_units};
+use proviso_work::{Cache, default_jobs};
 
+use crate::inferring::{INFERENCE_SHARE, Plan};
 use crate::targets::{self, Target};
 use crate::{Error, Options};
-
-/// The rest of a time budget is for proving the written suite, which repeats only what succeeded.
-const INFERENCE_SHARE: f64 = 0.7;
-const DEFAULT_TIMEOUT: Duration = Duration::from_secs(20);
 
 pub struct Generated {
     pub root: PathBuf,
@@ -36,6 +33,7 @@ pub struct Generated {
 pub fn generate(options: &Options) -> Result<Generated, Error> {
     let started = Instant::now();
     let project = Project::open(&options.project, &options.compile)?;
+    let plan = Plan::new(&project, options)?;
     let compiled = project.compile(&targets::files(&project, options)?)?;
     let output = options.output.as_deref().map(resolved).transpose()?;
     let mut tree = Tree::new(&project.root, output.as_ref().unwrap_or(&project.root));
@@ -83,7 +81,7 @@ pub fn generate(options: &Options) -> Result<Generated, Error> {
         proving,
     };
     let started = Instant::now();
-    let inferred = generated.infer(&targets, options);
+    let inferred = plan.infer(&targets, &generated.solver, &generated.proving);
     generated
         .report
         .add_seconds("infer", started.elapsed().as_secs_f64());
@@ -153,56 +151,6 @@ impl Generated {
         }
     }
 
-    /// A failure in one contract loses nothing of the others.
-    fn infer(&self, targets: &[Target], options: &Options) -> Vec<Result<Inferred, String>> {
-        let deadline = options.time_budget.map_or(Deadline::never(), |budget| {
-            Deadline::after(budget.mul_f64(INFERENCE_SHARE))
-        });
-        let limits = proviso_infer::Options {
-            timeout: options.timeout.unwrap_or(DEFAULT_TIMEOUT),
-            deadline,
-        };
-        let at_once = self.proving.jobs.div_ceil(2).min(targets.len()).max(1);
-        let proving = proviso_prover::Options {
-            jobs: self.proving.jobs.div_ceil(at_once),
-            ..self.proving.clone()
-        };
-        let inferred = run_units(targets, at_once, |target| {
-            let conf = proviso_suite::conf_for(
-                &target.contract,
-                &target.build,
-                target.is_pinned,
-                &target.paths.spec,
-            );
-            let prover = Prover::new(
-                conf,
-                &self.root,
-                target.build.clone(),
-                self.solver.clone(),
-                proving.clone(),
-            );
-            let mut libraries = target.build.contracts.clone();
-            libraries.retain(|other| {
-                other.kind == ContractKind::Library && is_linked(target, &other.name)
-            });
-            proviso_infer::infer(&target.contract, &libraries, &prover, &limits)
-                .map_err(|error| error.to_string())
-        });
-        let explain = |(target, result): (
-            &Target,
-            Result<Result<Inferred, String>, proviso_work::UnitError>,
-        )| {
-            let result = result.unwrap_or_else(|error| Err(error.to_string()));
-            result.map_err(|error| {
-                format!(
-                    "Proviso could not infer properties of {}: {error}",
-                    target.contract.name
-                )
-            })
-        };
-        targets.iter().zip(inferred).map(explain).collect()
-    }
-
     fn write(
         &mut self,
         target: &Target,
@@ -252,13 +200,4 @@ impl Generated {
         }
         Ok(())
     }
-}
-
-fn is_linked(target: &Target, library: &str) -> bool {
-    let mut references = target
-        .build
-        .contracts
-        .iter()
-        .flat_map(|contract| &contract.creation.libraries);
-    references.any(|reference| reference.name == library)
 }

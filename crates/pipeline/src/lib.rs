@@ -1,6 +1,7 @@
 //! The stages of the main job: compile, infer, write the suite, and prove what was written.
 
 mod generate;
+mod inferring;
 mod prove;
 mod targets;
 
@@ -26,6 +27,10 @@ pub struct Options {
     pub time_budget: Option<Duration>,
     pub jobs: Option<usize>,
     pub no_cache: bool,
+    /// Names of protocol profiles. With none, each contract gets those that its names suggest.
+    pub protocols: Vec<String>,
+    /// `FILE` or `FILE:CONTRACT`: a Foundry test or script that deploys the contracts.
+    pub setup: Option<String>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -38,6 +43,8 @@ pub enum Error {
     Prover(#[from] proviso_prover::Error),
     #[error(transparent)]
     Io(#[from] std::io::Error),
+    #[error(transparent)]
+    Profile(#[from] proviso_infer::UnknownProfile),
     #[error("{0}")]
     NothingToCheck(String),
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use proviso_cvl::matches_pattern;
+use proviso_cvl::{Conf, matches_pattern};
 use proviso_project::{Build, Compiled, Contract, ContractKind, Project};
 use proviso_suite::{Paths, Tree};
 
@@ -19,6 +19,32 @@ pub struct Target {
     pub stem: String,
     pub paths: Paths,
     pub harness: Option<String>,
+}
+
+impl Target {
+    pub fn conf(&self) -> Conf {
+        proviso_suite::conf_for(
+            &self.contract,
+            &self.build,
+            self.is_pinned,
+            &self.paths.spec,
+        )
+    }
+
+    /// The libraries that the contracts of its build link.
+    pub fn libraries(&self) -> Vec<Arc<Contract>> {
+        let all = self.build.contracts.iter();
+        let references = all.clone().flat_map(|it| &it.creation.libraries);
+        let is_linked = |it: &&Arc<Contract>| {
+            it.kind == ContractKind::Library && references.clone().any(|own| own.name == it.name)
+        };
+        all.filter(is_linked).cloned().collect()
+    }
+
+    /// A rough measure of the work that it takes, which is never zero.
+    pub fn size(&self) -> usize {
+        self.contract.runtime.bytes.len() + 1
+    }
 }
 
 /// A pattern names a contract, a file or a folder. `*` stands for anything.

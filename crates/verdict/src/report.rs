@@ -52,6 +52,16 @@ pub struct Finding {
     pub failure: Option<Failure>,
     /// A Foundry test that reproduces it.
     pub test: Option<String>,
+    /// The reason for which the user accepted it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub accepted: Option<String>,
+}
+
+impl Finding {
+    /// Whether it fails the run.
+    pub fn is_alarm(&self) -> bool {
+        self.level != Level::Question && self.accepted.is_none()
+    }
 }
 
 /// Ordered gravest first.
@@ -193,10 +203,7 @@ impl Report {
     }
 
     pub fn exit_code(&self, strictness: Strictness) -> ExitCode {
-        let mut failed = self
-            .findings
-            .iter()
-            .any(|finding| finding.level != Level::Question)
+        let mut failed = self.findings.iter().any(Finding::is_alarm)
             || self.gates.iter().any(|gate| !gate.passed);
         let (mut decided, mut open) = (false, false);
         for (result, worst) in self.results.iter().zip(self.worst_verdicts()) {

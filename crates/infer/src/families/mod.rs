@@ -13,6 +13,7 @@ mod erc721;
 mod inverse;
 mod ledger;
 mod payouts;
+mod profiled;
 mod rate;
 mod registry;
 mod states;
@@ -21,11 +22,12 @@ mod sums;
 mod zero_address;
 
 use proviso_smt::{Node, Term};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::fuzz::Explorer;
 use crate::model::{FieldId, MethodId, Model, written_size};
 use crate::names;
+use crate::profile::Profile;
 use crate::property::Property;
 use crate::spec::{Spec, reserved_names};
 use ledger::Ledger;
@@ -39,43 +41,63 @@ pub struct Clues<'a> {
     pub explorer: &'a Explorer<'a>,
     ledger: Ledger,
     sums: Vec<sums::Pair>,
+    profiles: &'a [&'a Profile],
 }
 
+type Family = (&'static str, fn(&Clues) -> Vec<Property>);
+
 /// Of two guesses that say the same, the one from the earlier family is kept.
-const FAMILIES: [fn(&Clues) -> Vec<Property>; 18] = [
-    sums::propose,
-    counts::propose,
-    backing::propose,
-    rate::propose,
-    erc20::propose,
-    erc721::propose,
-    erc1155::propose,
-    erc4626::propose,
-    payouts::propose,
-    authority::propose,
-    registry::propose,
-    inverse::propose,
-    stored_guard::propose,
-    bounds::propose,
-    zero_address::propose,
-    arithmetic::propose,
-    states::propose,
-    effects::propose,
+const FAMILIES: &[Family] = &[
+    ("sums", sums::propose),
+    ("counts", counts::propose),
+    ("backing", backing::propose),
+    ("rate", rate::propose),
+    ("erc20", erc20::propose),
+    ("erc721", erc721::propose),
+    ("erc1155", erc1155::propose),
+    ("erc4626", erc4626::propose),
+    ("payouts", payouts::propose),
+    ("authority", authority::propose),
+    ("registry", registry::propose),
+    ("inverse", inverse::propose),
+    ("stored-guard", stored_guard::propose),
+    ("bounds", bounds::propose),
+    ("zero-address", zero_address::propose),
+    ("arithmetic", arithmetic::propose),
+    ("states", states::propose),
+    ("profiled", profiled::propose),
+    ("effects", effects::propose),
 ];
+
+#[cfg(test)]
+pub fn is_family(name: &str) -> bool {
+    FAMILIES.iter().any(|(own, _)| *own == name)
+}
 
 /// Every guess that CVL can state, each under a name of its own. A fallback follows what it replaces.
 pub fn propose<'a>(explorer: &'a Explorer<'a>) -> Vec<Property> {
+    ranked(explorer, &Profile::chosen_for(explorer.lab.model.contract))
+}
+
+/// As [`propose`], with the families that these profiles favour first.
+pub fn ranked<'a>(explorer: &'a Explorer<'a>, profiles: &'a [&'a Profile]) -> Vec<Property> {
     let model = explorer.lab.model;
     let clues = Clues {
         model,
         explorer,
         ledger: Ledger::new(explorer),
         sums: sums::pairs(model),
+        profiles,
     };
     let mut scope = reserved_names(model);
     let mut renamed: FxHashMap<String, String> = FxHashMap::default();
     let mut kept: Vec<Property> = Vec::new();
-    for mut property in FAMILIES.iter().flat_map(|family| family(&clues)) {
+    let mut favoured = FxHashSet::default();
+    let guesses = FAMILIES.iter().flat_map(|(name, family)| {
+        let is_favoured = (profiles.iter()).any(|it| it.favours.iter().any(|own| own == name));
+        family(&clues).into_iter().map(move |it| (it, is_favoured))
+    });
+    for (mut property, is_favoured) in guesses {
         let wish = property.name.clone();
         property.fallback_for = property
             .fallback_for
@@ -89,9 +111,11 @@ pub fn propose<'a>(explorer: &'a Explorer<'a>) -> Vec<Property> {
         } else if property.says_something() && Spec::can_state(model, &property, Vec::new()) {
             property.name = scope.fresh(&wish);
             renamed.insert(wish, property.name.clone());
+            favoured.extend(is_favoured.then(|| property.name.clone()));
             kept.push(property);
         }
     }
+    kept.sort_by_key(|property| !favoured.contains(&property.name));
     kept
 }
 

@@ -74,6 +74,7 @@ impl Args {
             time_budget: self.time_budget,
             jobs: self.jobs.map(usize::from),
             no_cache: self.no_cache,
+            ..Options::default()
         })?;
         if console.options.verbose {
             generated.report.notes.append(&mut generated.discarded);
