@@ -6,8 +6,12 @@ mod write;
 
 use std::path::PathBuf;
 
+use serde::{Deserialize, Serialize};
+
 /// A conf file. Paths are relative to the folder that the run starts in.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+///
+/// `Display` gives the file's text. The serde form is for caches.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Conf {
     pub files: Vec<ConfFile>,
     /// The main contract, from `verify`.
@@ -66,7 +70,7 @@ pub struct Conf {
 }
 
 /// An entry of `files`: `path` or `path:Contract`.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ConfFile {
     pub path: PathBuf,
     /// The file's stem unless the entry names another.
@@ -74,7 +78,7 @@ pub struct ConfFile {
 }
 
 /// `Contract:field=Target`. The field may be a slot number, and the target an address.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Link {
     pub contract: String,
     pub field: String,
@@ -82,14 +86,14 @@ pub struct Link {
 }
 
 /// `base` answers the methods of `extension` by delegating to it.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Extension {
     pub base: String,
     pub extension: String,
     pub exclude: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Sanity {
     None,
     #[default]
@@ -98,7 +102,7 @@ pub enum Sanity {
 }
 
 /// A compiler setting, given once or by a map from contract names and path patterns.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct PerContract<T> {
     pub all: Option<T>,
     /// The first match counts.
