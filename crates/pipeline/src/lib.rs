@@ -21,6 +21,9 @@ pub struct Options {
     /// Patterns for files or contracts. With none, all are included.
     pub include: Vec<String>,
     pub exclude: Vec<String>,
+    /// Also takes what inference would skip: read-only contracts, free functions, and the bases and
+    /// libraries that are checked through their users.
+    pub every_contract: bool,
     /// For the hardest single proof.
     pub timeout: Option<Duration>,
     /// For inferring and proving.

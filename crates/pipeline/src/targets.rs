@@ -135,15 +135,24 @@ pub fn choose(
                 .iter()
                 .any(|pattern| matches(pattern, contract))
     };
-    let mut targets = Vec::new();
-    for (contract, build) in compiled
+    let free = compiled.builds.iter().filter(|_| options.every_contract);
+    let free: Vec<_> = free.map(|it| (free_library(it, compiled), it)).collect();
+    let declared = compiled
         .contracts()
-        .filter(|(contract, _)| is_chosen(contract))
-    {
+        .map(|(contract, build)| (contract, build, proviso_suite::harness(contract, build)));
+    let free = free.iter().filter_map(|(library, build)| {
+        let harness = proviso_suite::free_functions_harness(build, &library.name)?;
+        Some((library, *build, Some(harness)))
+    });
+    let mut targets = Vec::new();
+    for (contract, build, harness) in declared.chain(free).filter(|it| is_chosen(it.0)) {
         let is_asked_for = options.include.contains(&contract.name);
-        let harness = proviso_suite::harness(contract, build)
-            .filter(|_| is_asked_for || !is_used(contract, compiled));
-        if harness.is_none() && (contract.kind != ContractKind::Concrete || !has_mutators(contract))
+        let harness = harness.filter(|harness| {
+            options.every_contract
+                || harness.is_stateful && (is_asked_for || !is_used(contract, compiled))
+        });
+        if harness.is_none()
+            && (contract.kind != ContractKind::Concrete || !is_wanted(contract, options))
         {
             continue;
         }
@@ -182,16 +191,44 @@ pub fn choose(
                 ..target
             };
         }
-        targets.extend(has_mutators(&target.contract).then_some(target));
+        targets.extend(is_wanted(&target.contract, options).then_some(target));
     }
     Ok(targets)
 }
 
-fn has_mutators(contract: &Contract) -> bool {
-    contract
-        .abi
-        .functions()
-        .any(|function| !matches!(function.state_mutability.as_json_str(), "view" | "pure"))
+fn is_wanted(contract: &Contract, options: &Options) -> bool {
+    contract.abi.functions().any(|function| {
+        options.every_contract
+            || !matches!(function.state_mutability.as_json_str(), "view" | "pure")
+    })
+}
+
+/// The library that a file's free functions form. It is named after the file, and shares no name.
+fn free_library(build: &Build, compiled: &Compiled) -> Arc<Contract> {
+    let source = build.files[0].clone();
+    let file_name = |path: &str| path.rsplit('/').next().unwrap_or_default().to_owned();
+    let namesakes = compiled.builds.iter();
+    let namesakes = namesakes.filter(|it| file_name(&it.files[0]) == file_name(&source));
+    let path = match namesakes.count() {
+        1 => file_name(&source),
+        _ => source.clone(),
+    };
+    let mut name = path
+        .trim_end_matches(".sol")
+        .replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+    if name.starts_with(|c: char| c.is_ascii_digit()) {
+        name.insert(0, '_');
+    }
+    let mut contracts = compiled.contracts();
+    if contracts.any(|(other, _)| other.name.eq_ignore_ascii_case(&name)) {
+        name += "Functions";
+    }
+    Arc::new(Contract {
+        name,
+        source,
+        kind: ContractKind::Library,
+        ..Contract::default()
+    })
 }
 
 /// A base or a library is checked through the project's own contracts that are built on it.
@@ -203,7 +240,7 @@ fn is_used(contract: &Contract, compiled: &Compiled) -> bool {
 }
 
 /// The contract's name, with its file's path too if another contract has that name.
-fn stem(contract: &Contract, compiled: &Compiled) -> String {
+pub fn stem(contract: &Contract, compiled: &Compiled) -> String {
     let namesakes = compiled
         .contracts()
         .filter(|(other, _)| other.name.eq_ignore_ascii_case(&contract.name))

@@ -9,25 +9,25 @@ pub struct Harness {
     /// The contract that the source defines.
     pub name: String,
     pub source: String,
+    /// False if it wraps functions that change no storage, of which inference has nothing to say.
+    pub is_stateful: bool,
 }
 
 /// `None` for a contract that needs no harness, or has nothing to prove in one.
 pub fn harness(contract: &Contract, build: &Build) -> Option<Harness> {
     let definition = build.definition(contract)?;
     let name = format!("{}Harness", contract.name);
-    let (header, members) = match contract.kind {
+    let (header, (members, is_stateful)) = match contract.kind {
         ContractKind::Abstract => (
             format!("{name} is {}", contract.name),
-            subclass(definition)?,
+            (subclass(definition)?, true),
         ),
-        ContractKind::Library => (name.clone(), wrappers(definition)?),
+        ContractKind::Library => (
+            name.clone(),
+            wrappers(definition.functions(), definition.name())?,
+        ),
         _ => return None,
     };
-    let pragmas = definition
-        .parent()?
-        .members("PragmaDirective")
-        .map(|pragma| format!("{}\n", pragma.text()));
-    let quoted = |source: &str| source.replace('\\', "\\\\").replace('"', "\\\"");
     // The file need not import every base whose constructor the harness calls.
     let called = definition
         .bases()
@@ -40,16 +40,42 @@ pub fn harness(contract: &Contract, build: &Build) -> Option<Harness> {
             quoted(&base.source().name)
         )
     });
-    let imports = format!(
-        "import \"{}\";\n{}",
-        quoted(&contract.source),
-        bases.collect::<String>()
-    );
-    let (pragmas, members) = (pragmas.collect::<String>(), members.join("\n\n"));
-    let source = format!(
-        "// SPDX-License-Identifier: UNLICENSED\n{pragmas}\n{imports}\ncontract {header} {{\n{members}\n}}\n"
-    );
-    Some(Harness { name, source })
+    let bases: String = bases.collect();
+    Some(Harness {
+        source: file(definition.parent()?, &bases, &header, &members),
+        name,
+        is_stateful,
+    })
+}
+
+/// Wraps the free functions of the build's file, as if they were a library called `library`.
+pub fn free_functions_harness(build: &Build, library: &str) -> Option<Harness> {
+    let unit = build.ast().unit(build.files.first()?)?;
+    let functions = unit.members("FunctionDefinition");
+    let functions = functions.filter_map(Node::function).collect();
+    // A wrapper hides the function that it is named after, so that is reached through an alias.
+    let (members, is_stateful) = wrappers(functions, "Wrapped")?;
+    let alias = format!("import \"{}\" as Wrapped;\n", quoted(&unit.source().name));
+    let name = format!("{library}Harness");
+    Some(Harness {
+        source: file(unit, &alias, &name, &members),
+        name,
+        is_stateful,
+    })
+}
+
+fn quoted(path: &str) -> String {
+    path.replace('\\', "\\\\").replace('"', "\\\"")
+}
+
+/// A file that imports `unit`, under the same pragmas.
+fn file(unit: Node, more_imports: &str, header: &str, members: &[String]) -> String {
+    let pragmas = unit.members("PragmaDirective");
+    let pragmas: String = pragmas.map(|it| format!("{}\n", it.text())).collect();
+    let (path, members) = (quoted(&unit.source().name), members.join("\n\n"));
+    format!(
+        "// SPDX-License-Identifier: UNLICENSED\n{pragmas}\nimport \"{path}\";\n{more_imports}\ncontract {header} {{\n{members}\n}}\n"
+    )
 }
 
 /// A type as it is written outside the contract that declares it.
@@ -175,24 +201,21 @@ fn subclass(definition: Node) -> Option<Vec<String>> {
 
 /// One external function for each of a library's, with a variable behind each `storage` parameter.
 ///
-/// Only a library that changes storage has properties of the kinds that are inferred.
-fn wrappers(definition: Node) -> Option<Vec<String>> {
+/// Also says whether any of them changes that storage.
+fn wrappers(mut functions: Vec<Function>, library: &str) -> Option<(Vec<String>, bool)> {
     let is_stored = |parameter: &Parameter| parameter.location == Some(DataLocation::Storage);
     let can_wrap = |function: &Function| {
         let is_plain = |parameter: &Parameter| !matches!(parameter.ty, Type::Function { .. });
         function.visibility != Visibility::Private
             && function.parameters.iter().all(is_plain)
+            && function.returns.iter().all(is_plain)
             && !function.returns.iter().any(is_stored)
     };
-    let functions: Vec<Function> = definition
-        .functions()
-        .into_iter()
-        .filter(can_wrap)
-        .collect();
+    functions.retain(can_wrap);
+    functions.first()?;
     let changes_storage = |function: &Function| {
         mutability(function).is_empty() && function.parameters.iter().any(is_stored)
     };
-    functions.iter().any(changes_storage).then_some(())?;
     let (mut stored, mut members): (Vec<String>, Vec<String>) = Default::default();
     for (number, function) in functions.iter().enumerate() {
         let (mut parameters, mut arguments) = (Vec::new(), Vec::new());
@@ -240,7 +263,7 @@ fn wrappers(definition: Node) -> Option<Vec<String>> {
             } else {
                 "return "
             },
-            definition.name(),
+            library,
             function.name,
             arguments.join(", ")
         );
@@ -254,6 +277,8 @@ fn wrappers(definition: Node) -> Option<Vec<String>> {
         .iter()
         .enumerate()
         .map(|(index, ty)| format!("    {ty} internal state{index};"));
-    members.insert(0, variables.collect::<Vec<_>>().join("\n"));
-    Some(members)
+    if !stored.is_empty() {
+        members.insert(0, variables.collect::<Vec<_>>().join("\n"));
+    }
+    Some((members, functions.iter().any(changes_storage)))
 }

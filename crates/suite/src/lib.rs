@@ -8,6 +8,6 @@ mod stamp;
 mod tree;
 
 pub use conf::conf_for;
-pub use harness::{Harness, harness};
+pub use harness::{Harness, free_functions_harness, harness};
 pub use readme::{Listed, readme};
 pub use tree::{Paths, Tree};

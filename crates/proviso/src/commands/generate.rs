@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use proviso_pipeline::{Generated, Options};
-use proviso_verdict::{ExitCode, Level};
+use proviso_verdict::{ExitCode, Finding};
 
 use super::{Result, seconds};
 use crate::console::Console;
@@ -29,6 +29,12 @@ pub struct Args {
     /// Leave out these contracts, files or folders
     #[arg(long, value_name = "PATTERN", value_delimiter = ',')]
     exclude: Vec<String>,
+    /// Protocol profiles, such as lending or vault [default: chosen from the code]
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    protocol: Vec<String>,
+    /// A Foundry test or script that deploys the contracts
+    #[arg(long, value_name = "FILE[:CONTRACT]")]
+    setup: Option<String>,
     /// Whether to compile via IR; auto follows the project
     #[arg(long, value_enum, default_value = "auto")]
     via_ir: ViaIr,
@@ -57,9 +63,9 @@ enum ViaIr {
 }
 
 impl Args {
-    pub fn generate(self, console: &Console) -> Result<Generated> {
+    pub fn options(self) -> Options {
         let via_ir = (self.via_ir != ViaIr::Auto).then_some(self.via_ir == ViaIr::On);
-        let mut generated = proviso_pipeline::generate(&Options {
+        Options {
             project: self.project,
             compile: proviso_pipeline::CompileOptions {
                 source: self.source,
@@ -74,8 +80,14 @@ impl Args {
             time_budget: self.time_budget,
             jobs: self.jobs.map(usize::from),
             no_cache: self.no_cache,
+            protocols: self.protocol,
+            setup: self.setup,
             ..Options::default()
-        })?;
+        }
+    }
+
+    pub fn generate(self, console: &Console) -> Result<Generated> {
+        let mut generated = proviso_pipeline::generate(&self.options())?;
         if console.options.verbose {
             generated.report.notes.append(&mut generated.discarded);
         }
@@ -117,13 +129,7 @@ pub fn run(args: Args, console: &Console) -> Result {
     }
     console.json(&report)?;
     let code = match () {
-        _ if report
-            .findings
-            .iter()
-            .any(|finding| finding.level != Level::Question) =>
-        {
-            ExitCode::Refuted
-        }
+        _ if report.findings.iter().any(Finding::is_alarm) => ExitCode::Refuted,
         _ if !report.failed_files.is_empty() => ExitCode::BadInput,
         _ if suites.is_empty() => ExitCode::Undecided,
         _ => ExitCode::Success,
