@@ -111,6 +111,21 @@ impl Suite {
         &self.spec.notes
     }
 
+    /// Adds the code, the conf and the spec, wherever they are kept.
+    fn hash_into(&self, key: KeyBuilder) -> KeyBuilder {
+        let texts = self.sources.files().map(|(_, text)| text);
+        texts.fold(self.scene.hash_into(key), KeyBuilder::part)
+    }
+
+    /// Adds all that machines which share out `units` must agree on.
+    pub fn plan(&self, key: KeyBuilder, units: &[Unit]) -> KeyBuilder {
+        // Proofs find their invariants by the suite's name.
+        let key = self
+            .hash_into(key)
+            .part(self.name.as_deref().unwrap_or_default());
+        units.iter().fold(key, |key, unit| unit.hash_into(key))
+    }
+
     /// One result for each unit, in order. Their dependencies are not resolved yet.
     pub fn prove(&self, units: &[Unit], options: &Options, solver: &Solver) -> Vec<PropertyResult> {
         let conf = &self.scene.conf;
@@ -127,21 +142,17 @@ impl Suite {
         } else {
             "rule"
         });
-        let texts = self
+        let paths = self
             .sources
             .files()
-            .map(|(path, text)| format!("{}\n{text}", path.display()));
-        let shared = texts.fold(self.scene.hash_into(kind), KeyBuilder::part);
+            .map(|(path, _)| path.display().to_string());
+        let shared = paths.fold(self.hash_into(kind), KeyBuilder::part);
         let results = run_units(units, options.jobs, |unit| {
             let started = Instant::now();
             stage
                 .iter()
                 .for_each(|stage| stage.working_on(&unit.property));
-            let key = shared
-                .clone()
-                .part(&unit.property)
-                .part(unit.method.as_deref().unwrap_or_default())
-                .finish();
+            let key = unit.hash_into(shared.clone()).finish();
             let result = options
                 .cache
                 .get(key)

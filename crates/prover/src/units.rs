@@ -9,6 +9,7 @@ use proviso_cvl::{Method, matches_pattern};
 use proviso_evm::opcode;
 use proviso_project::ContractKind;
 use proviso_verdict::{CONSTRUCTOR, RESET_TRANSIENT};
+use proviso_work::KeyBuilder;
 
 use crate::{Error, Suite, run, unknown_name};
 
@@ -23,6 +24,13 @@ pub struct Unit {
     /// Whether the selection left out other methods of this property.
     pub partial: bool,
     pub(crate) task: Task,
+}
+
+impl Unit {
+    pub(crate) fn hash_into(&self, key: KeyBuilder) -> KeyBuilder {
+        key.part(&self.property)
+            .part(self.method.as_deref().unwrap_or_default())
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -9,6 +9,7 @@ use proviso_report::{Detail, printable_lines};
 use proviso_verdict::{ExitCode, Report, Strictness};
 use serde::Serialize;
 
+use crate::outputs::Outputs;
 use crate::progress::Progress;
 use crate::{commands, interrupt};
 
@@ -36,6 +37,7 @@ pub struct Console {
     started: Instant,
     /// Whether the results have been printed, as text or as the one JSON object.
     answered: Arc<AtomicBool>,
+    outputs: Arc<Outputs>,
 }
 
 impl Console {
@@ -46,12 +48,22 @@ impl Console {
             progress,
             started: Instant::now(),
             answered: Arc::default(),
+            outputs: Arc::default(),
+        }
+    }
+
+    /// A console that also saves the report, and compares it with a baseline.
+    pub fn with_outputs(&self, outputs: Outputs) -> Self {
+        Self {
+            outputs: Arc::new(outputs),
+            ..self.clone()
         }
     }
 
     /// Shows the verdicts as text ahead of slower work. [`Self::finish`] then adds only the gates.
     pub fn show_verdicts(&self, report: &mut Report) -> io::Result<()> {
         report.resolve();
+        self.outputs.compare(report);
         // A saved report keeps the time of its own run.
         let total = report.seconds.entry("total".into()).or_default();
         *total = total.max(self.started.elapsed().as_secs_f64());
@@ -72,7 +84,11 @@ impl Console {
             self.write_styled(&proviso_report::gates_text(&report))?;
         }
         self.show_verdicts(&mut report)?;
+        interrupt::yield_if_interrupted();
+        let saved = self.outputs.save(&report, strictness);
+        // The verdicts are shown even if a file could not be saved.
         self.json(&report)?;
+        saved?;
         Ok(report.exit_code(strictness) as u8)
     }
 

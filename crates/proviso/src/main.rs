@@ -3,6 +3,7 @@
 mod commands;
 mod console;
 mod interrupt;
+mod outputs;
 mod progress;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};

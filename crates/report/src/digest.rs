@@ -48,6 +48,13 @@ pub(crate) fn properties(report: &Report) -> Vec<Property<'_>> {
     properties
 }
 
+pub(crate) fn shard_warning(report: &Report) -> Option<String> {
+    let shard = report.shard.as_ref().filter(|_| report.is_part())?.part;
+    Some(format!(
+        "This is only shard {shard}: a verdict is final once `proviso report` has merged all the shards."
+    ))
+}
+
 /// Groups in the order of their first members.
 pub(crate) fn group_by<T, K: Clone + Eq + std::hash::Hash>(
     items: impl IntoIterator<Item = T>,

@@ -7,14 +7,15 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use crate::{Outcome, PropertyResult, Reason, Verdict};
 
-pub(crate) fn resolve(results: &mut [PropertyResult]) {
+/// If the results are only `part` of a run, no invariant counts as checked on all its methods.
+pub(crate) fn resolve(results: &mut [PropertyResult], part: bool) {
     for result in results.iter_mut() {
         let inherited = std::mem::take(&mut result.inherited);
         result
             .assumptions
             .retain(|assumption| !inherited.contains(assumption));
     }
-    let graph = Graph::new(results);
+    let graph = Graph::new(results, part);
     let mut known = HashMap::new();
     let supports: Vec<Option<Support>> = results
         .iter()
@@ -69,7 +70,7 @@ struct Support {
 }
 
 impl<'a> Graph<'a> {
-    fn new(results: &'a [PropertyResult]) -> Self {
+    fn new(results: &'a [PropertyResult], part: bool) -> Self {
         let mut graph: HashMap<_, Vec<Property>> = HashMap::new();
         for result in results {
             let namesakes = graph
@@ -89,7 +90,7 @@ impl<'a> Graph<'a> {
             let property = &mut namesakes[index];
             property.refuted |= result.verdict() == Verdict::Refuted;
             property.open |= result.verdict() == Verdict::Abstain;
-            property.partial |= result.partial;
+            property.partial |= result.partial || part;
             property
                 .assumptions
                 .extend(result.assumptions.iter().map(String::as_str));

@@ -1,10 +1,14 @@
 //! Everything that one run has to say, and the exit code that sums it up.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::hash::Hash;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Call, Failure, NamedValue, Outcome, PropertyResult, Reason, Verdict, dependencies};
+use crate::{
+    Call, EntryPoint, Failure, LostProof, NamedValue, Outcome, PropertyResult, Reason, ShardRecord,
+    Verdict, dependencies,
+};
 
 const FORMAT: u32 = 1;
 
@@ -27,13 +31,21 @@ pub struct Report {
     pub written: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mutation: Option<Mutation>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub entry_points: Vec<EntryPoint>,
+    /// What the baseline proved and this run does not.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub lost: Vec<LostProof>,
+    /// Present if the report holds one shard of a run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shard: Option<ShardRecord>,
     /// Time by stage: `compile`, `total` and any others.
     #[serde(default)]
     pub seconds: BTreeMap<String, f64>,
 }
 
 /// A broken property, with a call sequence that was replayed from deployment.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Finding {
     pub contract: String,
     pub property: String,
@@ -65,7 +77,9 @@ impl Finding {
 }
 
 /// Ordered gravest first.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 #[serde(rename_all = "kebab-case")]
 pub enum Level {
     Violation,
@@ -74,7 +88,7 @@ pub enum Level {
     Question,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct FailedFile {
     pub path: String,
     /// The compiler's or parser's own words.
@@ -100,7 +114,7 @@ pub struct Mutation {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ExitCode {
     Success = 0,
-    /// A refutation, a finding or a failed gate.
+    /// A refutation, a finding, a lost proof or a failed gate.
     Refuted = 1,
     /// Bad usage, input or set-up.
     BadInput = 2,
@@ -135,6 +149,9 @@ impl Report {
             notes: Vec::new(),
             written: Vec::new(),
             mutation: None,
+            entry_points: Vec::new(),
+            lost: Vec::new(),
+            shard: None,
             seconds: BTreeMap::new(),
         }
     }
@@ -151,6 +168,8 @@ impl Report {
         extend_distinct(&mut self.failed_files, other.failed_files);
         extend_distinct(&mut self.notes, other.notes);
         extend_distinct(&mut self.written, other.written);
+        extend_distinct(&mut self.entry_points, other.entry_points);
+        extend_distinct(&mut self.lost, other.lost);
         if let Some(theirs) = other.mutation {
             let ours = self.mutation.get_or_insert_default();
             ours.mutants += theirs.mutants;
@@ -167,15 +186,25 @@ impl Report {
     /// hands assumptions down to the proofs that remain. It may run again after a merge.
     pub fn resolve(&mut self) {
         self.withdraw_contradicted_proofs();
-        dependencies::resolve(&mut self.results);
+        let is_part = self.is_part();
+        dependencies::resolve(&mut self.results, is_part);
+    }
+
+    /// Whether other shards hold more results, perhaps on other methods of the same properties.
+    pub fn is_part(&self) -> bool {
+        self.shard.as_ref().is_some_and(|it| !it.part.is_whole())
     }
 
     fn withdraw_contradicted_proofs(&mut self) {
         let worst = self.worst_verdicts();
+        let broken: HashSet<_> = self
+            .findings
+            .iter()
+            .map(|it| (&it.contract, &it.property))
+            .collect();
         for (result, worst) in self.results.iter_mut().zip(worst) {
-            let broken =
-                |f: &Finding| f.contract == result.contract && f.property == result.property;
-            if worst == Verdict::Verified && self.findings.iter().any(broken) {
+            if worst == Verdict::Verified && broken.contains(&(&result.contract, &result.property))
+            {
                 result.outcome = Outcome::Abstain {
                     reason: Reason::Unsupported,
                     detail:
@@ -204,10 +233,15 @@ impl Report {
 
     pub fn exit_code(&self, strictness: Strictness) -> ExitCode {
         let mut failed = self.findings.iter().any(Finding::is_alarm)
-            || self.gates.iter().any(|gate| !gate.passed);
+            || self.gates.iter().any(|gate| !gate.passed)
+            || !self.lost.is_empty();
         let (mut decided, mut open) = (false, false);
         for (result, worst) in self.results.iter().zip(self.worst_verdicts()) {
             match (worst, result.expected_refuted) {
+                // Another shard may hold the method that breaks it.
+                (Verdict::Verified, true) if self.is_part() && result.method.is_some() => {
+                    open = true
+                }
                 (Verdict::Refuted, false) | (Verdict::Verified, true) => failed = true,
                 (Verdict::Verified, false) | (Verdict::Refuted, true) => decided = true,
                 (Verdict::Abstain, expected) => {
@@ -227,10 +261,12 @@ impl Report {
     }
 }
 
-fn extend_distinct<T: PartialEq>(ours: &mut Vec<T>, theirs: Vec<T>) {
-    for item in theirs {
-        if !ours.contains(&item) {
-            ours.push(item);
-        }
+fn extend_distinct<T: Eq + Hash>(ours: &mut Vec<T>, theirs: Vec<T>) {
+    if theirs.is_empty() {
+        return;
     }
+    let mut seen: HashSet<&T> = ours.iter().collect();
+    let is_new = Vec::from_iter(theirs.iter().map(|item| seen.insert(item)));
+    let marked = theirs.into_iter().zip(is_new);
+    ours.extend(marked.filter_map(|(item, is_new)| is_new.then_some(item)));
 }

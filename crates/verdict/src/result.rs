@@ -54,6 +54,12 @@ pub struct PropertyResult {
     pub importance: Importance,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source: Option<SourceLine>,
+    /// The property's source text. Only one of its results need have it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub definition: Option<String>,
+    /// The state-changing methods that the rule calls by name, each as `Contract.signature`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub exercises: Vec<String>,
     #[serde(default)]
     pub cached: bool,
     #[serde(default)]
@@ -81,6 +87,8 @@ impl PropertyResult {
             meaning: None,
             importance: Importance::default(),
             source: None,
+            definition: None,
+            exercises: Vec::new(),
             cached: false,
             seconds: 0.0,
         }

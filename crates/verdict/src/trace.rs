@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 /// What confirmed that the execution really happens.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Replay {
     #[default]
@@ -14,7 +14,7 @@ pub enum Replay {
     External,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Counterexample {
     pub replay: Replay,
     pub calls: Vec<Call>,
@@ -28,7 +28,7 @@ pub struct Counterexample {
     pub failure: Option<Failure>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Call {
     /// `Contract.signature`, as in `Vault.withdraw(uint256,address)`.
@@ -52,7 +52,7 @@ pub struct Call {
     pub depth: u32,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct NamedValue {
     pub name: String,
     pub value: String,
@@ -67,7 +67,7 @@ impl NamedValue {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct StorageValue {
     /// As in `Vault.balanceOf[0x1000]`.
     pub path: String,
@@ -78,7 +78,7 @@ pub struct StorageValue {
 }
 
 /// The assertion that an execution breaks.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Failure {
     /// Its source text.
     pub assertion: String,
@@ -88,7 +88,7 @@ pub struct Failure {
     pub source: Option<SourceLine>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct SourceLine {
     pub file: String,
     /// Counted from one.

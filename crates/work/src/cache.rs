@@ -1,5 +1,6 @@
 //! Answers from earlier runs, filed under a hash of everything that they depend on.
 
+use std::fmt;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
@@ -23,6 +24,12 @@ static ENGINE: LazyLock<Option<blake3::Hash>> = LazyLock::new(|| {
 /// The content hash of a unit of work.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Key(blake3::Hash);
+
+impl fmt::Display for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
 
 /// Clone it after the parts that many units share, to hash those once.
 #[derive(Clone, Debug)]

@@ -14,9 +14,11 @@ mod verus;
 
 use std::time::Duration;
 
-use proviso_verdict::ExitCode;
+use proviso_verdict::{ExitCode, Shard, ShardRecord};
+use proviso_work::Key;
 
 use crate::console::Console;
+use crate::outputs::OutputArgs;
 
 /// An error is shown as its `Display` text alone.
 pub type Result<T = u8> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
@@ -24,17 +26,17 @@ pub type Result<T = u8> = std::result::Result<T, Box<dyn std::error::Error + Sen
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Infer a project's properties, write them as a Certora suite and prove them
-    Run(run::Args),
+    Run(Box<Reported<run::Args>>),
     /// Infer a project's properties and write the suite, without a report of verdicts
     Generate(generate::Args),
     /// Prove an existing Certora suite
-    Prove(prove::Args),
+    Prove(Box<Reported<prove::Args>>),
     /// Prove Foundry symbolic tests, as written for Halmos
-    Test(Box<test::Args>),
+    Test(Box<Reported<test::Args>>),
     /// Say how ready a project is for automatic proof, and what should change
     Amenability(amenability::Args),
     /// Merge JSON reports and show them
-    Report(report::Args),
+    Report(Box<Reported<report::Args>>),
     /// Check Python functions against doctests, tests or a reference
     Python(python::Args),
     /// Install, pin and run the Kani verifier for Rust
@@ -50,13 +52,13 @@ pub enum Command {
 impl Command {
     pub fn run(self, console: &Console) -> Result {
         match self {
-            Self::Prove(args) => prove::run(args, console),
-            Self::Test(args) => test::run(*args, console),
+            Self::Prove(args) => args.run(console, prove::run),
+            Self::Test(args) => args.run(console, test::run),
             Self::Doctor => doctor::run(console),
             Self::Amenability(args) => amenability::run(args, console),
-            Self::Run(args) => run::run(args, console),
+            Self::Run(args) => args.run(console, run::run),
             Self::Generate(args) => generate::run(args, console),
-            Self::Report(args) => report::run(args, console),
+            Self::Report(args) => args.run(console, report::run),
             Self::Python(args) => python::run(args, console),
             Self::Kani(command) => kani::run(command, console),
             Self::Verus(command) => verus::run(command, console),
@@ -70,6 +72,44 @@ impl Command {
             Self::Kani(_) | Self::Verus(_) => 1,
             _ => ExitCode::BadInput as u8,
         }
+    }
+}
+
+/// The arguments of a command that ends in a report, with the flags for saving it.
+#[derive(clap::Args)]
+pub struct Reported<A: clap::Args> {
+    #[command(flatten)]
+    args: A,
+    #[command(flatten)]
+    outputs: OutputArgs,
+}
+
+impl<A: clap::Args> Reported<A> {
+    fn run(self, console: &Console, run: fn(A, &Console) -> Result) -> Result {
+        run(self.args, &console.with_outputs(self.outputs.prepare()?))
+    }
+}
+
+#[derive(Clone, Copy, clap::Args)]
+pub struct ShardArg {
+    /// Do only part I of N, counted from 1; `proviso report` merges the parts
+    #[arg(long, value_name = "I/N", conflicts_with = "baseline")]
+    shard: Option<Shard>,
+}
+
+impl ShardArg {
+    pub fn get(self) -> Shard {
+        self.shard.unwrap_or_default()
+    }
+
+    /// This shard's part of `units`.
+    pub fn select<T>(self, units: impl IntoIterator<Item = T>) -> Vec<T> {
+        self.get().select(units)
+    }
+
+    /// `plan` covers all that the shards of one run must agree on.
+    pub fn record(self, command: &str, plan: Key) -> Option<ShardRecord> {
+        self.shard.map(|part| ShardRecord::new(part, command, plan))
     }
 }
 

@@ -7,9 +7,9 @@ use proviso_cvl::matches_pattern;
 use proviso_prover::{Options, Selection, Suite};
 use proviso_smt::Solver;
 use proviso_verdict::{ExitCode, FailedFile, Report, Strictness};
-use proviso_work::{Cache, default_jobs};
+use proviso_work::{Cache, KeyBuilder, default_jobs};
 
-use super::{Result, seconds};
+use super::{Result, ShardArg, seconds};
 use crate::console::Console;
 
 #[derive(clap::Args)]
@@ -32,8 +32,10 @@ pub struct Args {
     /// Ignore cached verdicts; cached compiles are still used
     #[arg(long)]
     no_cache: bool,
+    #[command(flatten)]
+    shard: ShardArg,
     /// Only parse and type-check
-    #[arg(long, conflicts_with_all = ["rule", "method"])]
+    #[arg(long, conflicts_with_all = ["rule", "method", "shard", "OutputArgs"])]
     check_only: bool,
 }
 
@@ -61,7 +63,18 @@ pub fn run(args: Args, console: &Console) -> Result {
         ..Options::default()
     };
     let solver = Solver::new()?;
-    for ((suite, _), units) in selections.iter().zip(units) {
+    let planned = selections.iter().zip(&units);
+    let plan = planned.fold(KeyBuilder::new("plan"), |plan, ((suite, _), units)| {
+        suite.plan(plan, units)
+    });
+    report.shard = args.shard.record("prove", plan.finish());
+    let numbered = units.into_iter().enumerate();
+    let own = args.shard.select(
+        numbered.flat_map(|(suite, units)| units.into_iter().map(move |unit| (suite, unit))),
+    );
+    for group in own.chunk_by(|left, right| left.0 == right.0) {
+        let units = Vec::from_iter(group.iter().map(|(_, unit)| unit.clone()));
+        let (suite, _) = selections[group[0].0];
         report
             .results
             .extend(suite.prove(&units, &options, &solver));

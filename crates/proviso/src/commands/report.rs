@@ -1,62 +1,35 @@
 //! `proviso report`: merges saved JSON reports and shows them.
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use proviso_verdict::{Report, Strictness};
-use serde::Deserialize;
 
 use super::Result;
 use crate::console::Console;
+use crate::outputs::read_report;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Reports saved from --json or --report
+    /// Reports saved from --json or --report. Give all the shards of a run
     #[arg(required = true, value_name = "JSON")]
     reports: Vec<PathBuf>,
-    /// Exit 3 if any property is undecided
+    /// Exit 3 if any property is undecided, as for the shards of prove and test
     #[arg(long)]
     strict: bool,
 }
 
-/// What must be looked at before the rest can be trusted to parse.
-#[derive(Deserialize)]
-struct Header {
-    format: u32,
-    error: Option<String>,
-}
-
 pub fn run(args: Args, console: &Console) -> Result {
-    let mut merged = Report::default();
-    for path in &args.reports {
-        merged.merge(
-            read(path)
-                .map_err(|error| format!("cannot read the report {}: {error}", path.display()))?,
-        );
-    }
-    console.finish(
-        merged,
-        if args.strict {
-            Strictness::Strict
-        } else {
-            Strictness::Lenient
-        },
-    )
-}
-
-fn read(path: &Path) -> Result<Report> {
-    let text = fs::read_to_string(path)?;
-    let text = text.trim_start_matches('\u{feff}');
-    let header: Header = serde_json::from_str(text)?;
-    if header.format != Report::default().format {
-        return Err(format!(
-            "this version of Proviso does not know format {}",
-            header.format
-        )
-        .into());
-    }
-    match header.error {
-        Some(error) => Err(format!("its run ended with an error: {error}").into()),
-        None => Ok(serde_json::from_str(text)?),
-    }
+    let read = |path: &PathBuf| Ok((path.display().to_string(), read_report(path)?));
+    let reports: Vec<_> = args.reports.iter().map(read).collect::<Result<_>>()?;
+    // Merged shards exit as the unsharded run would have.
+    let was_strict = |(_, report): &(_, Report)| {
+        let shard = report.shard.as_ref();
+        shard.is_some_and(|shard| ["prove", "test"].contains(&shard.command.as_str()))
+    };
+    let strictness = if args.strict || reports.iter().any(was_strict) {
+        Strictness::Strict
+    } else {
+        Strictness::Lenient
+    };
+    console.finish(Report::join(reports)?, strictness)
 }

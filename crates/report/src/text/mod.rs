@@ -35,6 +35,21 @@ pub fn text(report: &Report, detail: Detail) -> String {
         page.block(BODY, &file.message);
     }
 
+    for lost in &report.lost {
+        page.gap();
+        entry_title(
+            &mut page,
+            RED,
+            "LOST",
+            &format!("{}.{}", lost.contract, lost.property),
+        );
+        page.paragraph(
+            BODY,
+            "",
+            &format!("The baseline proved it, and now {}.", lost.now),
+        );
+    }
+
     let all = digest::properties(report);
     let show_suite = group_by(&all, |p| (&p.about().contract, &p.about().suite)).len()
         > group_by(&all, |p| &p.about().contract).len();
@@ -176,6 +191,7 @@ fn summary(page: &mut Page, report: &Report, all: &[Property]) {
             (DIM, &time.unwrap_or_default()),
         ],
     );
+    page.paragraph(0, "", &digest::shard_warning(report).unwrap_or_default());
     page.line(0, CAVEAT);
 }
 
