@@ -1,8 +1,11 @@
 //! A report in reading order: one entry per property, the worst and most important first.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::hash::Hash;
 
 use proviso_verdict::{PropertyResult, Report, Verdict};
+
+pub(crate) const CAVEAT: &str = "VERIFIED does not mean bug-free: a key property may be missing.";
 
 /// A property with the results of all its methods.
 pub(crate) struct Property<'a> {
@@ -24,11 +27,30 @@ impl<'a> Property<'a> {
             .collect()
     }
 
-    fn assumes(&self, assumption: &str) -> bool {
-        self.results
-            .iter()
-            .any(|result| result.assumptions.iter().any(|a| a == assumption))
+    pub fn assumptions(&self) -> Vec<&'a str> {
+        let all = self.results.iter().flat_map(|result| &result.assumptions);
+        distinct(all.map(String::as_str))
     }
+}
+
+/// The method without the prefix of the property's own contract.
+pub(crate) fn short_method(result: &PropertyResult) -> Option<&str> {
+    let method = result.method.as_deref()?;
+    let own = method.strip_prefix(&result.contract);
+    Some(
+        own.and_then(|rest| rest.strip_prefix('.'))
+            .unwrap_or(method),
+    )
+}
+
+/// Where each property is in the list, by its suite, contract and name.
+pub(crate) fn positions<'a>(
+    properties: &[Property<'a>],
+) -> HashMap<(Option<&'a str>, &'a str, &'a str), usize> {
+    let ids = properties
+        .iter()
+        .map(|property| property.about().property_id());
+    ids.zip(0..).collect()
 }
 
 /// Properties by verdict, then importance, then their order in the report.
@@ -56,7 +78,7 @@ pub(crate) fn shard_warning(report: &Report) -> Option<String> {
 }
 
 /// Groups in the order of their first members.
-pub(crate) fn group_by<T, K: Clone + Eq + std::hash::Hash>(
+pub(crate) fn group_by<T, K: Clone + Eq + Hash>(
     items: impl IntoIterator<Item = T>,
     key_of: impl Fn(&T) -> K,
 ) -> Vec<(K, Vec<T>)> {
@@ -72,30 +94,46 @@ pub(crate) fn group_by<T, K: Clone + Eq + std::hash::Hash>(
     groups
 }
 
+/// Each item once, in the order of first appearance.
+pub(crate) fn distinct<T: Copy + Eq + Hash>(items: impl IntoIterator<Item = T>) -> Vec<T> {
+    let mut seen = HashSet::new();
+    items
+        .into_iter()
+        .filter(|item| seen.insert(*item))
+        .collect()
+}
+
 /// Each assumption of the proved properties, once.
 pub(crate) struct Assumptions<'a> {
     /// Made by every proof.
     pub common: Vec<&'a str>,
     /// Made by some proofs, which cite them by position, counted from one.
     pub numbered: Vec<&'a str>,
+    numbers: HashMap<&'a str, usize>,
 }
 
 impl<'a> Assumptions<'a> {
     pub fn of(proved: &[&Property<'a>]) -> Self {
-        let all = proved
-            .iter()
-            .flat_map(|p| &p.results)
-            .flat_map(|result| &result.assumptions);
-        let distinct = group_by(all, |assumption| assumption.as_str())
-            .into_iter()
-            .map(|(text, _)| text);
-        let (common, numbered) = distinct.partition(|text| proved.iter().all(|p| p.assumes(text)));
-        Self { common, numbered }
+        let (mut common, mut numbered) = (Vec::new(), Vec::new());
+        for (text, uses) in group_by(proved.iter().flat_map(|it| it.assumptions()), |text| *text) {
+            if uses.len() == proved.len() {
+                &mut common
+            } else {
+                &mut numbered
+            }
+            .push(text);
+        }
+        let numbers = numbered.iter().copied().zip(1..).collect();
+        Self {
+            common,
+            numbered,
+            numbers,
+        }
     }
 
-    pub fn cited_by(&self, property: &Property) -> Vec<usize> {
-        (1..=self.numbered.len())
-            .filter(|number| property.assumes(self.numbered[number - 1]))
+    pub fn cited_by(&self, property: &Property) -> BTreeSet<usize> {
+        let made = property.assumptions().into_iter();
+        made.filter_map(|text| self.numbers.get(text).copied())
             .collect()
     }
 }

@@ -1,6 +1,7 @@
 //! What an earlier run proved and this one does not.
 
 use std::collections::{BTreeSet, HashMap};
+use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
@@ -15,6 +16,12 @@ pub struct LostProof {
     pub suite: Option<String>,
     /// Completes "it was proved, and now ...".
     pub now: String,
+}
+
+impl fmt::Display for LostProof {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "The baseline proved it, and now {}.", self.now)
+    }
 }
 
 #[derive(Default)]

@@ -1,6 +1,7 @@
 //! Everything that one run has to say, and the exit code that sums it up.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::fmt;
 use std::hash::Hash;
 
 use serde::{Deserialize, Serialize};
@@ -86,6 +87,12 @@ pub enum Level {
     LikelyBug,
     #[default]
     Question,
+}
+
+impl fmt::Display for Level {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -8,12 +8,10 @@ use anstyle::Style;
 use proviso_verdict::{Finding, Gate, Level, Report, Verdict};
 
 use self::page::{BOLD, DIM, GREEN, PLAIN, Page, RED, YELLOW};
-use crate::digest::{self, Property, group_by};
+use crate::digest::{self, CAVEAT, Property, group_by};
 
 /// The column where an entry's text starts, right of its verdict.
 const BODY: usize = 12;
-
-const CAVEAT: &str = "VERIFIED does not mean bug-free: a key property may be missing.";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Detail {
@@ -43,11 +41,7 @@ pub fn text(report: &Report, detail: Detail) -> String {
             "LOST",
             &format!("{}.{}", lost.contract, lost.property),
         );
-        page.paragraph(
-            BODY,
-            "",
-            &format!("The baseline proved it, and now {}.", lost.now),
-        );
+        page.paragraph(BODY, "", &lost.to_string());
     }
 
     let all = digest::properties(report);
@@ -79,6 +73,24 @@ pub fn gates_text(report: &Report) -> String {
     let mut page = Page::default();
     gates(&mut page, &report.gates);
     page.finish()
+}
+
+/// Single entries of the text, without colours, for the formats that quote them.
+pub(crate) struct Explanations<'a>(Vec<Property<'a>>);
+
+impl<'a> Explanations<'a> {
+    pub fn of(report: &'a Report) -> Self {
+        Self(digest::properties(report))
+    }
+
+    /// `id` is a position in [`digest::properties`].
+    pub fn property(&self, id: usize) -> String {
+        Page::plain(|page| properties::unproved(page, &self.0[id], false, Detail::Brief))
+    }
+
+    pub fn finding(&self, entry: &Finding) -> String {
+        Page::plain(|page| finding(page, entry, Detail::Brief))
+    }
 }
 
 /// The verdict's name in its colour.

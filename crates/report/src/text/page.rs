@@ -17,6 +17,13 @@ const WIDTH: usize = 100;
 pub struct Page(String);
 
 impl Page {
+    /// What `write` puts on a page, without colours.
+    pub fn plain(write: impl FnOnce(&mut Self)) -> String {
+        let mut page = Self::default();
+        write(&mut page);
+        anstream::adapter::strip_str(&page.0).to_string()
+    }
+
     pub fn styled(&mut self, indent: usize, pieces: &[(Style, &str)]) {
         self.0 += &" ".repeat(indent);
         for (style, text) in pieces.iter().filter(|(_, text)| !text.is_empty()) {

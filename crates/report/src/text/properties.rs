@@ -4,7 +4,7 @@ use proviso_verdict::{Importance, Outcome, PropertyResult, Verdict};
 
 use super::page::{BOLD, DIM, PLAIN, Page};
 use super::{BODY, Detail, count, trace, verdict_style};
-use crate::digest::{Assumptions, Property, group_by};
+use crate::digest::{Assumptions, Property, group_by, short_method};
 
 /// How many counterexamples of one property, and how many names in one list, a brief report shows.
 const BRIEF_TRACES: usize = 2;
@@ -216,17 +216,7 @@ fn title(page: &mut Page, verdict: Verdict, name: &str, remarks: &[String]) {
 
 /// The methods' names, without the prefix of the property's own contract.
 fn methods(results: &[&PropertyResult], detail: Detail) -> String {
-    let mut names: Vec<&str> = results
-        .iter()
-        .filter_map(|result| {
-            let method = result.method.as_deref()?;
-            Some(
-                method
-                    .strip_prefix(&format!("{}.", result.contract))
-                    .unwrap_or(method),
-            )
-        })
-        .collect();
+    let mut names = Vec::from_iter(results.iter().copied().filter_map(short_method));
     if detail == Detail::Brief && names.len() > BRIEF_NAMES + 1 {
         let hidden = names.split_off(BRIEF_NAMES).len();
         return format!("{} and {hidden} more", names.join(", "));
