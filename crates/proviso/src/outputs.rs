@@ -78,12 +78,6 @@ impl OutputArgs {
 }
 
 impl Outputs {
-    /// Whether a saved file would show the map of entry points, now or when it is rendered.
-    pub fn shows_entry_points(&self) -> bool {
-        let shows = [Format::Json, Format::Html, Format::Markdown];
-        self.files.iter().any(|(format, _)| shows.contains(format))
-    }
-
     pub fn compare(&self, report: &mut Report) {
         if let Some(baseline) = &self.baseline {
             report.compare(baseline);

@@ -1,6 +1,6 @@
 //! A report as test cases, by contract.
 
-use proviso_verdict::{Level, Verdict};
+use proviso_verdict::Verdict;
 use serde::{Serialize, Serializer};
 
 use crate::digest::group_by;
@@ -42,10 +42,10 @@ pub(crate) fn suites<'a>(view: &View<'a>, explanations: &Explanations) -> Vec<Te
     let findings = view.findings.iter().map(|finding| Case {
         group: &finding.contract,
         name: format!("finding: {}", finding.property),
-        element: Some(if finding.level == Level::Question {
-            "skipped"
-        } else {
+        element: Some(if finding.is_alarm() {
             "failure"
+        } else {
+            "skipped"
         }),
         kind: finding.level.to_string(),
         message: &finding.explanation,

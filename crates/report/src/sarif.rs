@@ -19,6 +19,8 @@ struct Alert<'a> {
     meaning: Option<&'a str>,
     text: String,
     place: Option<(&'a str, u32)>,
+    /// The user's reason for living with it.
+    accepted: Option<&'a str>,
 }
 
 pub fn sarif(report: &Report, strictness: Strictness) -> String {
@@ -46,6 +48,7 @@ pub fn sarif(report: &Report, strictness: Strictness) -> String {
                 "level": alert.level,
                 "message": message(&alert.text),
                 "locations": [location],
+                "suppressions": Vec::from_iter(alert.accepted.map(|why| json!({"kind": "external", "justification": printable_lines(why)}))),
                 "partialFingerprints": {"proviso/v1": format!("{id} {}", alert.kind)},
             })
         }));
@@ -101,6 +104,7 @@ fn alerts<'a>(view: &View<'a>, explanations: &Explanations) -> Vec<Alert<'a>> {
             level: level(entry)?,
             meaning: entry.meaning,
             text: explanations.property(entry.id),
+            accepted: None,
             place: broken_line(entry)
                 .or(entry.source)
                 .map(place)
@@ -120,6 +124,7 @@ fn alerts<'a>(view: &View<'a>, explanations: &Explanations) -> Vec<Alert<'a>> {
             },
             meaning: Some(&finding.meaning),
             text: explanations.finding(finding),
+            accepted: finding.accepted.as_deref(),
             place: failure
                 .map(place)
                 .or(test)
@@ -132,6 +137,7 @@ fn alerts<'a>(view: &View<'a>, explanations: &Explanations) -> Vec<Alert<'a>> {
         level: "error",
         meaning: None,
         text: lost.to_string(),
+        accepted: None,
         place: near(&lost.contract, &lost.property).or(lost.suite.as_deref().map(|conf| (conf, 1))),
     });
     let unread = view.failed_files.iter().map(|file| Alert {
@@ -140,6 +146,7 @@ fn alerts<'a>(view: &View<'a>, explanations: &Explanations) -> Vec<Alert<'a>> {
         level: "error",
         meaning: Some("Every file can be read."),
         text: file.message.clone(),
+        accepted: None,
         place: Some((&file.path, 1)),
     });
     let rejected = view
@@ -152,6 +159,7 @@ fn alerts<'a>(view: &View<'a>, explanations: &Explanations) -> Vec<Alert<'a>> {
             level: "error",
             meaning: Some("Outside checks accept the suite."),
             text: format!("{}\n{}", gate.name, gate.output),
+            accepted: None,
             place: view
                 .properties
                 .iter()

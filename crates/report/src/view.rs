@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 
 use proviso_verdict::{
-    Counterexample, ExitCode, FailedFile, Finding, Gate, Importance, Level, LostProof, Mutation,
-    Outcome, PropertyResult, Reason, Report, SourceLine, Strictness, Verdict,
+    Counterexample, ExitCode, FailedFile, Finding, Gate, Importance, LostProof, Mutation, Outcome,
+    PropertyResult, Reason, Report, SourceLine, Strictness, Verdict,
 };
 use serde::Serialize;
 
@@ -96,7 +96,7 @@ impl<'a> View<'a> {
         let with = |verdict| all.iter().filter(move |it| it.verdict == verdict);
         let assumptions = Assumptions::of(&Vec::from_iter(with(Verdict::Verified)));
         let mut findings = Vec::from_iter(&report.findings);
-        findings.sort_by_key(|finding| finding.level);
+        findings.sort_by_key(|finding| (finding.accepted.is_some(), finding.level));
         let named = report.results.iter().map(|result| &result.contract);
         let contracts = named.chain(report.entry_points.iter().map(|entry| &entry.contract));
         let (standing, headline) = standing(report, &all, strictness);
@@ -137,7 +137,7 @@ fn standing(
     let seen: HashSet<_> = verdicts.collect();
     let is_open = seen.iter().any(|(verdict, _)| *verdict == Verdict::Abstain);
     match report.exit_code(strictness) {
-        ExitCode::Refuted if report.findings.iter().any(|it| it.level != Level::Question) => {
+        ExitCode::Refuted if report.findings.iter().any(Finding::is_alarm) => {
             ("failed", "Calls from deployment break a property")
         }
         ExitCode::Refuted if seen.contains(&(Verdict::Refuted, false)) => {

@@ -122,6 +122,11 @@ fn finding(page: &mut Page, finding: &Finding, detail: Detail) {
     );
     page.paragraph(BODY, "Broken  ", &finding.meaning);
     page.paragraph(BODY, "Why     ", &finding.explanation);
+    let accepted = finding
+        .accepted
+        .as_ref()
+        .map(|why| format!("accepted: {why}"));
+    page.paragraph(BODY, "Status  ", &accepted.unwrap_or_default());
     trace::calls(page, BODY, &finding.calls);
     trace::values(page, BODY, &finding.values, detail);
     if let Some(failure) = &finding.failure {
