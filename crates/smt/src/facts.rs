@@ -249,6 +249,23 @@ impl Facts {
         Term::all(implied.into_iter().chain([rest]))
     }
 
+    /// These facts and a condition, unless it cannot hold. What is known of a choice then goes for
+    /// the arm that the condition selects.
+    pub fn in_case(&self, condition: Term) -> Option<Facts> {
+        let mut case = self.clone();
+        if case.assume(condition).is_false() {
+            return None;
+        }
+        for (&key, range) in self.ranges.iter() {
+            let arm = case.chosen(key);
+            if arm != key {
+                case.note(arm, range);
+            }
+        }
+        *case.memo.get_mut() = Memo::default();
+        Some(case)
+    }
+
     /// The comparisons that hold in every case of the condition; `None` if it has no case.
     fn implied_literals(&self, condition: Term) -> Option<Vec<Term>> {
         let mut atoms = Vec::new();

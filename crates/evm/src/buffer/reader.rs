@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use alloy_primitives::{U256, keccak256};
 use num_traits::ToPrimitive;
-use proviso_smt::{BigInt, Facts, Function, Interval, Node, Term};
+use proviso_smt::{BigInt, Facts, Function, Interval, Linear, Node, Term};
 use rustc_hash::FxHashMap;
 
 use super::{Address, Buffer, Piece, Table, divide};
@@ -12,6 +12,8 @@ use crate::Join;
 
 /// Longer constant data, read at an unknown place, gives an unknown value.
 const LARGEST_TABLE: usize = 4096;
+/// How many nested cases one read may make of the merged pointers in its addresses.
+const MOST_SPLITS: u32 = 6;
 
 /// A value and, if it was merged, a range that holds wherever that merge is on the path.
 type Reading = (Term, Option<Interval>);
@@ -24,6 +26,7 @@ pub(super) struct Reader<'a> {
     facts: &'a mut Facts,
     readings: FxHashMap<(Option<*const Piece>, Address, i64), Reading>,
     distances: FxHashMap<(Term, Term), Span>,
+splits: u32,
 }
 
 impl<'a> Reader<'a> {
@@ -32,6 +35,7 @@ impl<'a> Reader<'a> {
             facts,
             readings: FxHashMap::default(),
             distances: FxHashMap::default(),
+splits: 0,
         }
     }
 
@@ -71,7 +75,13 @@ impl<'a> Reader<'a> {
                     return (value, Some(range));
                 }
                 Piece::Merge { join, arms } if std::ptr::eq(buffer, newest) => {
-                    return self.merged(join, arms, at, size);
+                    // An address that was merged with this memory belongs to each arm in its own way.
+    let is_merged = |(part, _): &(Term, _)| {
+        part.as_choice().is_some_and(|(condition, ..)| [condition, !condition].contains(&join.selector))
+    };
+    let by_arm = Linear::of(at.base).terms.iter().any(is_merged);
+    let reading = by_arm.then(|| self.split(join.selector, buffer, at, size));
+    return reading.flatten().unwrap_or_else(|| self.merged(join, arms, at, size));
                 }
                 Piece::Merge { .. } => return self.read(buffer, at, size),
                 Piece::Write {
@@ -90,10 +100,12 @@ impl<'a> Reader<'a> {
                         });
                     }
                     _ => {
-                        let old = self.value(earlier, at, size);
-                        break self.write_somewhere(
-                            at.term() - start.term(),
-                            *written,
+    let distance = self.resolved(at.term() - start.term());
+    if let Some(reading) = self.by_cases(distance, buffer, at, size) {
+        return reading;
+    }
+    let old = self.value(earlier, at, size);
+    break self.write_somewhere(distance, *written,
                             *value,
                             size,
                             old,
@@ -113,8 +125,8 @@ impl<'a> Reader<'a> {
                         buffer = earlier;
                         continue;
                     }
-                    let distance = at.term() - start.term();
-                    if self.bounds(distance - *length).0 >= 0 {
+                    let distance = self.resolved(at.term() - start.term());
+ if self.bounds(distance - *length).0 >= 0 {
                         buffer = earlier;
                         continue;
                     }
@@ -130,7 +142,10 @@ impl<'a> Reader<'a> {
                             |reader, skip, count| reader.value(earlier, at.plus(skip), count),
                         );
                     }
-                    let new = self.value(source, Address::of(from.term() + distance), size);
+                    if let Some(reading) = self.by_cases(distance, buffer, at, size) {
+        return reading;
+    }
+    let new = self.value(source, Address::of(from.term() + distance), size);
                     break self.copy_somewhere(distance, *length, new, size, |reader| {
                         reader.value(earlier, at, size)
                     });
@@ -141,20 +156,7 @@ impl<'a> Reader<'a> {
     }
 
     fn merged(&mut self, join: &Join, arms: &[Buffer; 2], at: Address, size: i64) -> Reading {
-        // An address that was merged with this memory belongs to each arm in its own way.
-        let places = match at.base.as_choice() {
-            Some((selector, a, b)) if selector == join.selector => [a, b],
-            Some((selector, a, b)) if selector == !join.selector => [b, a],
-            _ => [at.base; 2],
-        };
-        let [(a, a_range), (b, b_range)] = [0, 1].map(|side| {
-            let place = if places[side] == at.base {
-                at
-            } else {
-                Address::of(places[side]).plus(at.offset)
-            };
-            self.read(&arms[side], place, size)
-        });
+        let [(a, a_range), (b, b_range)] = [0, 1].map(|side| self.read(&arms[side], at, size));
         if a == b {
             return (a, a_range.zip(b_range).map(|(a, b)| a.hull(&b)));
         }
@@ -162,11 +164,47 @@ impl<'a> Reader<'a> {
         (value, Some(range))
     }
 
+    /// A sum with each choice that the facts settle replaced by its arm, so that parts can cancel.
+    fn resolved(&self, sum: Term) -> Term {
+        let parts = Linear::of(sum).terms.into_iter();
+        parts.fold(sum, |sum, (part, by)| match self.facts.chosen(part) {
+            arm if arm == part => sum,
+            arm => sum.plus_scaled(self.resolved(arm) - part, &by),
+        })
+    }
+
+    /// Reads once for each arm of a choice in a distance. Pointers that were merged are unrelated as
+    /// ranges, yet a fixed way apart within each arm.
+    fn by_cases(&mut self, distance: Term, buffer: &Buffer, at: Address, size: i64) -> Option<Reading> {
+        let parts = Linear::of(distance).terms;
+        let newest = parts.iter().rev().find_map(|(part, _)| part.as_choice());
+        self.split(newest?.0, buffer, at, size)
+    }
+
+    fn split(&mut self, condition: Term, buffer: &Buffer, at: Address, size: i64) -> Option<Reading> {
+        if self.splits == MOST_SPLITS {
+            return None;
+        }
+        let cases = [condition, !condition].map(|literal| {
+            let mut facts = self.facts.in_case(literal)?;
+            let mut reader = Reader { splits: self.splits + 1, ..Reader::new(&mut facts) };
+            let at = Address::of(reader.resolved(at.term()));
+            let (value, known) = reader.search(buffer, at, size);
+            let range = facts.range(value);
+            Some((value, known.map_or_else(|| Interval::clone(&range), |known| known.intersect(&range))))
+        });
+        let (value, range) = match cases {
+            [Some((a, a_range)), Some((b, b_range))] => (condition.ite(a, b), a_range.hull(&b_range)),
+            [a, b] => a.or(b)?,
+        };
+        Some((value, Some(range)))
+    }
+
     fn span(&mut self, at: Address, start: Address) -> Span {
         let mut bases = (0, 0);
         if at.base != start.base {
             if !self.distances.contains_key(&(at.base, start.base)) {
-                let bounds = self.bounds(at.base - start.base);
+                let bounds = self.bounds(self.resolved(at.base - start.base));
                 self.distances.insert((at.base, start.base), bounds);
             }
             bases = self.distances[&(at.base, start.base)];

@@ -87,8 +87,25 @@ impl Frame {
                 None => groups.push((free, frame)),
             }
         }
+        // Paths on which the same calls failed are the first to be merged, as they fare alike.
+        let mut kinds: Vec<Vec<(Term, Frame)>> = Vec::new();
+        for (free, frame) in groups {
+            let is_alike = |kind: &&mut Vec<(Term, Frame)>| kind[0].1.failed_calls == frame.failed_calls;
+            match kinds.iter_mut().find(is_alike) {
+                Some(kind) => kind.push((free, frame)),
+                None => kinds.push(vec![(free, frame)]),
+            }
+        }
+        if kinds.len() > MOST_KEPT_APART {
+            kinds = vec![kinds.into_iter().flatten().collect()];
+        }
+        let paths = kinds.into_iter().flat_map(Frame::merge_if_many);
+        paths.map(|(_, frame)| frame).collect()
+    }
+
+    fn merge_if_many(groups: Vec<(Term, Frame)>) -> Vec<(Term, Frame)> {
         if groups.len() <= MOST_KEPT_APART {
-            return groups.into_iter().map(|(_, frame)| frame).collect();
+            return groups;
         }
         let merged = groups
             .into_iter()
@@ -96,7 +113,7 @@ impl Frame {
                 let mut merged = frame.merge(later, [free, later_free]);
                 (merged.free_pointer(), merged)
             });
-        merged.into_iter().map(|(_, frame)| frame).collect()
+        merged.into_iter().collect()
     }
 
     fn free_pointer(&mut self) -> Term {
