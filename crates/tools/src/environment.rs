@@ -20,12 +20,15 @@ const BASIC: &[&str] = &[
     "ASDF_DIR", "ASDF_DATA_DIR", "MISE_DATA_DIR", "SOLC_VERSION", "JAVA_HOME",
 ];
 
-/// Variables that only package managers get, to reach the user's registry.
+/// Variables that only children which go online get.
 #[rustfmt::skip]
-const REGISTRY: &[&str] = &[
-    "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "PIP_*", "NPM_CONFIG_*",
+const NETWORK: &[&str] = &[
+    "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY",
     "SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS",
 ];
+
+/// Variables that only package managers get, to reach the user's registry.
+const REGISTRY: &[&str] = &["PIP_*", "NPM_CONFIG_*"];
 
 static DISTRUSTED: RwLock<Vec<PathBuf>> = RwLock::new(Vec::new());
 
@@ -95,9 +98,21 @@ pub fn command(program: impl AsRef<OsStr>) -> Command {
 
 /// A [`command`] for a package manager, which also gets proxy, certificate and registry settings.
 pub fn installer(program: impl AsRef<OsStr>) -> Command {
+    online(program, REGISTRY)
+}
+
+/// A [`command`] that also gets proxy and certificate settings, and the variables that match `patterns`.
+pub fn online(program: impl AsRef<OsStr>, patterns: &[&str]) -> Command {
     let mut command = command(program);
-    inherit(&mut command, REGISTRY);
+    inherit(&mut command, NETWORK);
+    inherit(&mut command, patterns);
     command
+}
+
+/// Has the child look for programs in `folders` first.
+pub fn prepend_path(command: &mut Command, folders: &[PathBuf]) {
+    let path = env::join_paths(folders.iter().cloned().chain(search_path()));
+    command.env("PATH", path.unwrap_or_default());
 }
 
 fn inherit(command: &mut Command, patterns: &[&str]) {

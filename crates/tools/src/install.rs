@@ -1,10 +1,13 @@
 //! Installs that are all or nothing, and safe beside other runs.
 
-use std::fs::{self, File};
+use std::fs::{self, File, Permissions};
+use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
-use crate::Error;
 use crate::settings::{is_offline, notify, tools_dir};
+use crate::{Error, installer};
 
 /// Returns the folder `name` in the tools folder, having `fill` build it first if it is not there.
 ///
@@ -24,7 +27,9 @@ pub fn install(
         return Err(Error::Offline { tool });
     }
     let staged = || {
-        fs::create_dir_all(&tools).map_err(Error::at(&tools))?;
+        let parent = target.parent().unwrap_or(&tools);
+        fs::create_dir_all(parent).map_err(Error::at(parent))?;
+        let name = name.replace('/', "-");
         let lock_path = tools.join(format!(".{name}.lock"));
         let lock = File::create(&lock_path).map_err(Error::at(&lock_path))?;
         lock.lock().map_err(Error::at(&lock_path))?;
@@ -48,4 +53,29 @@ pub fn install(
             cause: Box::new(cause),
         }),
     }
+}
+
+/// Puts an executable script at `path` in one step, unless it is there already.
+pub(crate) fn write_script(path: &Path, text: &str) -> Result<(), Error> {
+    if fs::read(path).is_ok_and(|present| present == text.as_bytes()) {
+        return Ok(());
+    }
+    let write = || {
+        let folder = path.parent().unwrap_or(path);
+        fs::create_dir_all(folder)?;
+        let mut draft = tempfile::NamedTempFile::new_in(folder)?;
+        draft.write_all(text.as_bytes())?;
+        fs::set_permissions(&draft, Permissions::from_mode(0o755))?;
+        Ok(draft.into_temp_path().persist(path)?)
+    };
+    write().map_err(Error::at(path))
+}
+
+/// `python -m pip install` of wheels only, so that no package's script runs. It starts in `folder`.
+pub(crate) fn pip(python: &Path, folder: &Path) -> Command {
+    let mut pip = installer(python);
+    pip.current_dir(folder)
+        .args(["-m", "pip", "install", "--quiet", "--no-input", "--no-user"])
+        .arg("--only-binary=:all:");
+    pip
 }

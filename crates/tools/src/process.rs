@@ -1,6 +1,6 @@
 //! Child processes that cannot be left behind.
 
-use std::io::{self, Read, Write};
+use std::io::{self, Read, Seek, Write};
 use std::path::Path;
 use std::process::{
     Child, ChildStderr, ChildStdin, ChildStdout, Command, ExitStatus, Output, Stdio,
@@ -10,11 +10,14 @@ use std::thread;
 use std::time::Duration;
 
 use rustix::process::Pid;
+use tempfile::tempfile;
 
 use crate::{Error, reaper};
 
 /// How many of a failed program's last lines an error quotes.
 const QUOTED_LINES: usize = 20;
+/// How much of each stream [`run_spooled`] reads back.
+const SPOOLED_BYTES: u64 = 32 << 20;
 
 /// A child in a process group of its own. Dropping it kills the whole group.
 ///
@@ -117,6 +120,55 @@ pub fn run(command: &mut Command, input: &[u8], limit: Option<Duration>) -> Resu
         }),
         Err(cause) => Err(Error::Spawn { program, cause }),
     }
+}
+
+/// Like [`run`], through files instead of pipes, for programs that start helpers of their own.
+///
+/// A helper that leaves the process group cannot then keep the caller waiting past `limit`.
+pub fn run_spooled(
+    command: &mut Command,
+    input: &[u8],
+    limit: Option<Duration>,
+) -> Result<Output, Error> {
+    let program = program_name(command);
+    let failed = |cause| Error::Spawn {
+        program: program.clone(),
+        cause,
+    };
+    let mut prepare = || {
+        let [mut stdin, stdout, stderr] = [tempfile()?, tempfile()?, tempfile()?];
+        stdin.write_all(input)?;
+        stdin.rewind()?;
+        command
+            .stdin(stdin)
+            .stdout(stdout.try_clone()?)
+            .stderr(stderr.try_clone()?);
+        Ok([stdout, stderr])
+    };
+    let spools = prepare().map_err(failed)?;
+    let process = Process::spawn(command)?;
+    let (ended, end) = mpsc::channel();
+    let status = thread::scope(|scope| {
+        scope.spawn(|| ended.send(process.wait()));
+        let status = end.recv_timeout(limit.unwrap_or(Duration::MAX));
+        status.inspect_err(|_| drop(process.kill()))
+    });
+    if reaper::is_closed() {
+        return Err(Error::Interrupted);
+    }
+    let Ok(status) = status else {
+        let limit = limit.unwrap_or_default();
+        return Err(Error::Timeout { program, limit });
+    };
+    let [stdout, stderr] = spools.map(|mut spool| {
+        spool.rewind()?;
+        read_all(Some(spool.take(SPOOLED_BYTES)))
+    });
+    Ok(Output {
+        status: status.map_err(failed)?,
+        stdout: stdout.map_err(failed)?,
+        stderr: stderr.map_err(failed)?,
+    })
 }
 
 /// Like [`run`], but returns only stdout, and makes an error of a failing status.

@@ -30,9 +30,11 @@ pub(crate) fn notify(line: &str) {
     }
 }
 
-/// Where tools are installed: `PROVISO_TOOLS_DIR`, or `~/.proviso/tools`.
+/// Where tools are installed: `PROVISO_TOOLS_DIR`, AutoCertora's variable, or `~/.proviso/tools`.
 pub fn tools_dir() -> PathBuf {
-    folder_in("PROVISO_TOOLS_DIR").unwrap_or_else(|| home().join(".proviso/tools"))
+    folder_in("PROVISO_TOOLS_DIR")
+        .or_else(|| folder_in("AUTOCERTORA_TOOLS_DIR"))
+        .unwrap_or_else(|| home().join(".proviso/tools"))
 }
 
 pub(crate) fn home() -> PathBuf {

@@ -7,8 +7,9 @@ use std::sync::OnceLock;
 use semver::Version;
 
 use crate::environment::require_program;
+use crate::install::pip;
 use crate::process::probe_version;
-use crate::{Error, find_program, install, installer, run_checked};
+use crate::{Error, find_program, install, run_checked};
 
 /// The release that is installed when `PATH` has no recent one.
 pub const PINNED_Z3: Version = Version::new(5, 5, 0);
@@ -35,18 +36,8 @@ pub fn z3() -> Result<PathBuf, Error> {
 
 fn unpack_wheel(folder: &Path) -> Result<(), Error> {
     let wheel = folder.join("wheel");
-    let mut pip = installer(require_program("python3", "install Z3")?);
-    pip.current_dir(folder)
-        .args([
-            "-m",
-            "pip",
-            "install",
-            "--quiet",
-            "--no-input",
-            "--no-user",
-            "--no-deps",
-        ])
-        .args(["--no-compile", "--only-binary=:all:", "--target"])
+    let mut pip = pip(&require_program("python3", "install Z3")?, folder);
+    pip.args(["--no-deps", "--no-compile", "--target"])
         .arg(&wheel)
         .arg(format!("z3-solver=={PINNED_Z3}.0"));
     run_checked(&mut pip, b"", None)?;

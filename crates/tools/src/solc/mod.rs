@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 
 use semver::Version;
 
-use crate::{Error, command, run_checked};
+use crate::install::write_script;
+use crate::{Error, command, run_checked, tools_dir};
 
 /// The release that is installed when the sources allow it and no other is at hand.
 pub const DEFAULT_SOLC: Version = Version::new(0, 8, 30);
@@ -51,6 +52,33 @@ impl Solc {
         &self.path
     }
 
+    /// A folder for the front of `PATH`, in which `solc` and the usual names of this version start it.
+    ///
+    /// So another tool gets this compiler, and nobody's default is switched.
+    pub fn commands(&self) -> Result<PathBuf, Error> {
+        let version = &self.version;
+        let words = match self.is_native {
+            true => vec![self.path.clone().into()],
+            false => node::command_line(&self.path)?,
+        };
+        let words: Vec<_> = words
+            .iter()
+            .map(|it| quoted(&it.to_string_lossy()))
+            .collect();
+        let script = format!("#!/bin/sh\nexec {} \"$@\"\n", words.join(" "));
+        let folder = tools_dir().join(format!("solc-commands/{version}"));
+        let short = format!("{}.{}", version.minor, version.patch);
+        for ending in [
+            String::new(),
+            short,
+            version.to_string(),
+            format!("-{version}"),
+        ] {
+            write_script(&folder.join(format!("solc{ending}")), &script)?;
+        }
+        Ok(folder)
+    }
+
     /// Answers a standard JSON request, which must hold the text of every source.
     pub fn standard_json(&self, request: &[u8]) -> Result<Vec<u8>, Error> {
         if !self.is_native {
@@ -65,6 +93,10 @@ impl Solc {
             None,
         )
     }
+}
+
+fn quoted(word: &str) -> String {
+    format!("'{}'", word.replace('\'', r"'\''"))
 }
 
 /// The releases known to this build, oldest first. A later one works when it is named exactly.

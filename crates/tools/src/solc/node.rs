@@ -1,5 +1,6 @@
 //! The npm build of solc, driven by Node.
 
+use std::ffi::OsString;
 use std::fs;
 use std::path::Path;
 use std::process::Command;
@@ -13,7 +14,8 @@ use crate::{Error, command, installer, run_checked, tools_dir};
 
 const PREFIX: &str = "solc-js-";
 const UNPACK: &str = include_str!("unpack.js");
-const DRIVER: &str = include_str!("driver.js");
+const DRIVER: &str = concat!(include_str!("load.js"), include_str!("driver.js"));
+const COMMAND: &str = concat!(include_str!("load.js"), include_str!("command.js"));
 
 pub(super) fn installed() -> Vec<Version> {
     children(&tools_dir())
@@ -68,6 +70,14 @@ fn unpack(version: &Version, folder: &Path) -> Result<(), Error> {
 
 pub(super) fn standard_json(folder: &Path, request: &[u8]) -> Result<Vec<u8>, Error> {
     run_checked(node(DRIVER)?.arg(folder), request, None)
+}
+
+/// The words that start the compiler in `folder` as if it were the executable.
+pub(super) fn command_line(folder: &Path) -> Result<Vec<OsString>, Error> {
+    let mut node = node(COMMAND)?;
+    node.arg(folder);
+    let words = [node.get_program()].into_iter().chain(node.get_args());
+    Ok(words.map(Into::into).collect())
 }
 
 fn node(script: &str) -> Result<Command, Error> {
