@@ -14,7 +14,7 @@ use std::time::Duration;
 
 use proviso_cvl::Sanity;
 use proviso_evm::{Engine, LeftOut, Settings, deepen};
-use proviso_smt::{Answer, Model, Session, Solver, Term};
+use proviso_smt::{Answer, Model, Node, Session, Solver, Term};
 use proviso_verdict::{Counterexample, Outcome, PropertyResult, Reason, Verdict};
 use proviso_work::Deadline;
 
@@ -82,27 +82,17 @@ impl<'a> Decider<'a> {
     }
 
     fn at_bound(self, loop_bound: usize) -> PropertyResult {
-        let (result, axioms_clash) = self.settle(loop_bound, Axioms::Everywhere);
-        if !axioms_clash {
-            return result;
-        }
-        // Certora instantiates an axiom only on the terms of the rule, so a spec may never have met
-        // the contradiction. A proof from fewer instances says more, but a refutation says nothing.
-        let (local, _) = self.settle(loop_bound, Axioms::WhereRead);
-        if local.verdict() == Verdict::Verified {
-            local
-        } else {
-            result
-        }
-    }
-
-    /// The result, and whether it is vacuous because the axioms alone contradict each other.
-    fn settle(self, loop_bound: usize, axioms: Axioms) -> (PropertyResult, bool) {
         proviso_smt::scope(|| {
-            let mut attempt = self.attempt(&self.unit.task, loop_bound, axioms);
-            let mut outcome = attempt.settle().unwrap_or_else(|outcome| outcome);
-            let axioms_clash = outcome.reason() == Some(Reason::Vacuous) && attempt.axioms_clash();
+            let task = &self.unit.task;
+            let mut attempt = self.attempt(task, loop_bound, Axioms::Everywhere);
+            // Certora instantiates an axiom only on the terms of the rule, so a spec may never have met
+            // the contradiction. A proof from fewer instances says more, but a refutation says nothing.
+            let axioms_clash = attempt.quantified_axioms_clash();
             if axioms_clash {
+                attempt = self.attempt(task, loop_bound, Axioms::WhereRead);
+            }
+            let mut outcome = attempt.settle().unwrap_or_else(|outcome| outcome);
+            if axioms_clash && outcome.verdict() != Verdict::Verified {
                 outcome = Outcome::abstain(Reason::Vacuous, CLASH);
             }
             let Attempt {
@@ -113,12 +103,11 @@ impl<'a> Decider<'a> {
             {
                 assumptions.insert("vacuity not checked".into());
             }
-            let result = PropertyResult {
+            PropertyResult {
                 assumptions: assumptions.into_iter().collect(),
                 depends_on: conditions.depends_on.into_iter().collect(),
                 ..self.suite.result(self.unit, outcome)
-            };
-            (result, axioms_clash)
+            }
         })
     }
 
@@ -303,9 +292,11 @@ impl Attempt<'_> {
         }
     }
 
-    fn axioms_clash(&mut self) -> bool {
-        let start = self.conditions.start;
-        !self.conditions.axioms.is_empty() && self.session.check_briefly(&[start]).is_unsat()
+    fn quantified_axioms_clash(&mut self) -> bool {
+        let Conditions { axioms, start, .. } = &self.conditions;
+        let is_quantifier = |term: &Term| matches!(*term.node(), Node::ForAll(..));
+        Term::cone(axioms.iter().copied()).iter().any(is_quantifier)
+            && self.session.check_briefly(&[*start]).is_unsat()
     }
 
     /// Succeeds when no execution was left out.

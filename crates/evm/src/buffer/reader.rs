@@ -26,7 +26,7 @@ pub(super) struct Reader<'a> {
     facts: &'a mut Facts,
     readings: FxHashMap<(Option<*const Piece>, Address, i64), Reading>,
     distances: FxHashMap<(Term, Term), Span>,
-splits: u32,
+    splits: u32,
 }
 
 impl<'a> Reader<'a> {
@@ -35,7 +35,7 @@ impl<'a> Reader<'a> {
             facts,
             readings: FxHashMap::default(),
             distances: FxHashMap::default(),
-splits: 0,
+            splits: 0,
         }
     }
 
@@ -76,12 +76,16 @@ splits: 0,
                 }
                 Piece::Merge { join, arms } if std::ptr::eq(buffer, newest) => {
                     // An address that was merged with this memory belongs to each arm in its own way.
-    let is_merged = |(part, _): &(Term, _)| {
-        part.as_choice().is_some_and(|(condition, ..)| [condition, !condition].contains(&join.selector))
-    };
-    let by_arm = Linear::of(at.base).terms.iter().any(is_merged);
-    let reading = by_arm.then(|| self.split(join.selector, buffer, at, size));
-    return reading.flatten().unwrap_or_else(|| self.merged(join, arms, at, size));
+                    let is_merged = |(part, _): &(Term, _)| {
+                        part.as_choice().is_some_and(|(condition, ..)| {
+                            [condition, !condition].contains(&join.selector)
+                        })
+                    };
+                    let by_arm = Linear::of(at.base).terms.iter().any(is_merged);
+                    let reading = by_arm.then(|| self.split(join.selector, buffer, at, size));
+                    return reading
+                        .flatten()
+                        .unwrap_or_else(|| self.merged(join, arms, at, size));
                 }
                 Piece::Merge { .. } => return self.read(buffer, at, size),
                 Piece::Write {
@@ -100,16 +104,12 @@ splits: 0,
                         });
                     }
                     _ => {
-    let distance = self.resolved(at.term() - start.term());
-    if let Some(reading) = self.by_cases(distance, buffer, at, size) {
-        return reading;
-    }
-    let old = self.value(earlier, at, size);
-    break self.write_somewhere(distance, *written,
-                            *value,
-                            size,
-                            old,
-                        );
+                        let distance = self.resolved(at.term() - start.term());
+                        if let Some(reading) = self.by_cases(distance, buffer, at, size) {
+                            return reading;
+                        }
+                        let old = self.value(earlier, at, size);
+                        break self.write_somewhere(distance, *written, *value, size, old);
                     }
                 },
                 Piece::Copy {
@@ -126,7 +126,7 @@ splits: 0,
                         continue;
                     }
                     let distance = self.resolved(at.term() - start.term());
- if self.bounds(distance - *length).0 >= 0 {
+                    if self.bounds(distance - *length).0 >= 0 {
                         buffer = earlier;
                         continue;
                     }
@@ -143,9 +143,9 @@ splits: 0,
                         );
                     }
                     if let Some(reading) = self.by_cases(distance, buffer, at, size) {
-        return reading;
-    }
-    let new = self.value(source, Address::of(from.term() + distance), size);
+                        return reading;
+                    }
+                    let new = self.value(source, Address::of(from.term() + distance), size);
                     break self.copy_somewhere(distance, *length, new, size, |reader| {
                         reader.value(earlier, at, size)
                     });
@@ -175,26 +175,46 @@ splits: 0,
 
     /// Reads once for each arm of a choice in a distance. Pointers that were merged are unrelated as
     /// ranges, yet a fixed way apart within each arm.
-    fn by_cases(&mut self, distance: Term, buffer: &Buffer, at: Address, size: i64) -> Option<Reading> {
+    fn by_cases(
+        &mut self,
+        distance: Term,
+        buffer: &Buffer,
+        at: Address,
+        size: i64,
+    ) -> Option<Reading> {
         let parts = Linear::of(distance).terms;
         let newest = parts.iter().rev().find_map(|(part, _)| part.as_choice());
         self.split(newest?.0, buffer, at, size)
     }
 
-    fn split(&mut self, condition: Term, buffer: &Buffer, at: Address, size: i64) -> Option<Reading> {
+    fn split(
+        &mut self,
+        condition: Term,
+        buffer: &Buffer,
+        at: Address,
+        size: i64,
+    ) -> Option<Reading> {
         if self.splits == MOST_SPLITS {
             return None;
         }
         let cases = [condition, !condition].map(|literal| {
             let mut facts = self.facts.in_case(literal)?;
-            let mut reader = Reader { splits: self.splits + 1, ..Reader::new(&mut facts) };
+            let mut reader = Reader {
+                splits: self.splits + 1,
+                ..Reader::new(&mut facts)
+            };
             let at = Address::of(reader.resolved(at.term()));
             let (value, known) = reader.search(buffer, at, size);
             let range = facts.range(value);
-            Some((value, known.map_or_else(|| Interval::clone(&range), |known| known.intersect(&range))))
+            Some((
+                value,
+                known.map_or_else(|| Interval::clone(&range), |known| known.intersect(&range)),
+            ))
         });
         let (value, range) = match cases {
-            [Some((a, a_range)), Some((b, b_range))] => (condition.ite(a, b), a_range.hull(&b_range)),
+            [Some((a, a_range)), Some((b, b_range))] => {
+                (condition.ite(a, b), a_range.hull(&b_range))
+            }
             [a, b] => a.or(b)?,
         };
         Some((value, Some(range)))

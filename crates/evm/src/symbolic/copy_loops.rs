@@ -11,12 +11,11 @@ use rustc_hash::FxHashMap;
 
 use super::frame::Frame;
 use super::instructions::compute;
+use super::iteration::{Iteration, placeholder};
 use super::{Region, Run};
 use crate::Scope;
 use crate::buffer::{Buffer, Table};
 use crate::storage::{Slot, Step};
-
-const MOST_INSTRUCTIONS: usize = 300;
 
 /// A value in the first iteration, and what each iteration adds to it.
 #[derive(Clone)]
@@ -26,19 +25,13 @@ struct Moving {
 }
 
 /// What one iteration does, in terms of the placeholders.
-#[derive(Default)]
 struct Trace {
     stack: Vec<Term>,
-    /// The loop goes on while the first is less than the second. Equal will do if the flag is set.
-    test: Option<(Term, Term, bool)>,
+    test: (Term, Term, bool),
     /// The instruction and its address.
     load: Option<(u8, Term)>,
     /// The instruction, its address and the value.
     store: Option<(u8, Term, Term)>,
-}
-
-fn placeholder(name: &str, width: u32) -> Term {
-    Term::variable(format!("loop {name}"), Interval::unsigned(width))
 }
 
 impl Run<'_> {
@@ -76,7 +69,7 @@ impl Run<'_> {
             }
         }
         let mut follow = |term| follow(facts, &moving, term);
-        let ((counter, limit, or_equal), (store, to, value)) = (trace.test?, trace.store?);
+        let ((counter, limit, or_equal), (store, to, value)) = (trace.test, trace.store?);
         let (counter, limit, to) = (follow(counter)?, follow(limit)?, follow(to)?);
         let source = match trace.load.filter(|_| value == placeholder("load", 256)) {
             Some((load, from)) => Some((load, follow(from)?)),
@@ -217,92 +210,27 @@ impl Run<'_> {
     }
 
     fn trace(&self, region: &Region, frame: &Frame, slots: &[Term]) -> Option<Trace> {
-        let (code, nodes) = (self.context.code(), &region.flow.nodes);
-        let mut trace = Trace {
-            stack: slots.to_vec(),
-            ..Trace::default()
-        };
-        let (mut node, mut pc, mut comparison) = (region.node, nodes[region.node].pc, None);
+        let (mut load, mut store) = (None, None);
         let (mut scratch, mut wide) = (Facts::default(), frame.wide_products.clone());
-        let less = placeholder("comparison", 1);
-        for _ in 0..MOST_INSTRUCTIONS {
-            let instruction = code.at(pc);
-            let (opcode, stack) = (instruction.opcode, &mut trace.stack);
-            let (height, mut next) = (stack.len(), None);
-            let kept = height.checked_sub(OpCode::info_by_op(opcode)?.inputs().into())?;
-            match opcode {
-                JUMPDEST if pc != nodes[node].pc => next = Some(pc),
-                DUP1..=DUP16 => stack.push(stack[kept]),
-                SWAP1..=SWAP16 => stack.swap(kept, height - 1),
-                PUSH0..=PUSH32 => stack.push(Term::word(instruction.pushed?)),
-                _ => match (opcode, &stack.drain(kept..).rev().collect::<Vec<_>>()[..]) {
-                    (JUMPDEST | POP, _) => {}
-                    (JUMP, &[target]) => next = Some(target.as_usize()?),
-                    // The executor takes the first test that it meets to be the exit.
-                    (JUMPI, &[target, flag]) if flag.is_int_constant() && trace.test.is_some() => {
-                        next = Some(if flag.is_zero() {
-                            pc + 1
-                        } else {
-                            target.as_usize()?
-                        });
-                    }
-                    (JUMPI, &[target, flag]) if trace.test.is_none() => {
-                        let sides = [target.as_usize()?, pc + 1];
-                        let stays = sides.map(|pc| {
-                            region
-                                .flow
-                                .successor(node, pc)
-                                .map(|next| nodes[next].loops.contains(&region.node))
-                        });
-                        let jumps = stays[0].zip(stays[1]).filter(|(a, b)| a != b)?.0;
-                        let ((a, b), staying) = (
-                            comparison?,
-                            if jumps {
-                                flag.as_flag()?
-                            } else {
-                                !flag.as_flag()?
-                            },
-                        );
-                        let is_less = less.as_flag()?;
-                        trace.test = Some(if staying == is_less {
-                            (a, b, false)
-                        } else {
-                            (staying == !is_less).then_some((b, a, true))?
-                        });
-                        next = Some(sides[usize::from(!jumps)]);
-                    }
-                    (LT, &[a, b]) | (GT, &[b, a])
-                        if comparison.is_none() && !(a - b).is_int_constant() =>
-                    {
-                        comparison = Some((a, b));
-                        stack.push(less);
-                    }
-                    (MLOAD | SLOAD | CALLDATALOAD, &[at])
-                        if trace.load.is_none() && trace.store.is_none() =>
-                    {
-                        trace.load = Some((opcode, at));
-                        stack.push(placeholder("load", 256));
-                    }
-                    (MSTORE | SSTORE, &[at, value]) if trace.store.is_none() => {
-                        trace.store = Some((opcode, at, value))
-                            .filter(|_| !self.context.message.is_static || opcode == MSTORE);
-                        trace.store?;
-                    }
-                    (MULMOD, _) => return None,
-                    (_, operands) => {
-                        stack.push(compute(&mut scratch, &mut wide, opcode, operands)?)
-                    }
-                },
-            }
-            pc = next.unwrap_or(instruction.next);
-            if next.is_some() {
-                node = region.flow.successor(node, pc)?;
-                if node == region.node {
-                    return (trace.stack.len() == slots.len()).then_some(trace);
+        let is_static = self.context.message.is_static;
+        let Iteration { stack, test } =
+            self.trace_iteration(region, slots, |opcode, operands| match (opcode, operands) {
+                (MLOAD | SLOAD | CALLDATALOAD, &[at]) if load.is_none() && store.is_none() => {
+                    load = Some((opcode, at));
+                    Some(Some(placeholder("load", 256)))
                 }
-            }
-        }
-        None
+                (MSTORE | SSTORE, &[at, value]) if store.is_none() => {
+                    store = Some((opcode, at, value));
+                    (!is_static || opcode == MSTORE).then_some(None)
+                }
+                _ => compute(&mut scratch, &mut wide, opcode, operands).map(Some),
+            })?;
+        Some(Trace {
+            stack,
+            test,
+            load,
+            store,
+        })
     }
 }
 

@@ -21,7 +21,7 @@ pub(super) struct Frame {
     pub(super) square_roots: SquareRoots,
     /// The loops around the current node, outermost first.
     pub(super) loops: Vec<Pass>,
-    /// Whether a copy loop was run in one step, so that its next test is sure to leave it.
+    /// Whether a loop was run in one step, so that its next test is sure to leave it.
     pub(super) leaves_loop: bool,
     /// Whether the latest comparison had an operand that was not constant.
     pub(super) compared_unknowns: bool,
@@ -90,7 +90,8 @@ impl Frame {
         // Paths on which the same calls failed are the first to be merged, as they fare alike.
         let mut kinds: Vec<Vec<(Term, Frame)>> = Vec::new();
         for (free, frame) in groups {
-            let is_alike = |kind: &&mut Vec<(Term, Frame)>| kind[0].1.failed_calls == frame.failed_calls;
+            let is_alike =
+                |kind: &&mut Vec<(Term, Frame)>| kind[0].1.failed_calls == frame.failed_calls;
             match kinds.iter_mut().find(is_alike) {
                 Some(kind) => kind.push((free, frame)),
                 None => kinds.push(vec![(free, frame)]),

@@ -7,8 +7,10 @@ mod arithmetic;
 mod copy_loops;
 mod frame;
 mod instructions;
+mod iteration;
 mod jumps;
 mod lookahead;
+mod root_loops;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -135,7 +137,8 @@ impl Run<'_> {
                         .last()
                         .is_some_and(|pass| pass.header == region.node && pass.iteration == 0)
                     {
-                        self.skip_copy_loop(&region, &mut frame);
+                        self.skip_copy_loop(&region, &mut frame)
+                            .or_else(|| self.skip_root_loop(&region, &mut frame));
                     }
                     region.running.push((frame, pc));
                 }

@@ -158,3 +158,53 @@ contract Strings {
         return string.concat(text, title);
     }
 }
+
+contract Roots {
+    // Within a factor of two below the root.
+    function guess(uint256 x) private pure returns (uint256) {
+        unchecked {
+            uint256 half;
+            for (uint256 step = 64; step != 0; step /= 2) {
+                if (x >> (2 * (half + step)) != 0) half += step;
+            }
+            return 1 << half;
+        }
+    }
+
+    function newton(uint256 x, uint256 steps) private pure returns (uint256 z) {
+        unchecked {
+            require(x != 3);
+            if (x == 0) return 0;
+            z = guess(x);
+            for (uint256 i; i < steps; i++) z = (x / z + z) / 2;
+            if (x / z < z) z--;
+        }
+    }
+
+    function converged(uint256 x) external pure returns (uint256) { return newton(x, 7); }
+    function tooFewSteps(uint256 x) external pure returns (uint256) { return newton(x, 5); }
+
+    function babylonian(uint256 y) external pure returns (uint256 z, uint256 x) {
+        (z, x) = (y, (y + 1) / 2);
+        while (x < z) (z, x) = (x, (x + y / x) / 2);
+    }
+}
+
+contract Pointers {
+    function echo(uint256 n) external pure {
+        require(n != 2);
+        assembly { mstore(0, n) mstore(32, not(n)) return(0, mul(mod(n, 5), 16)) }
+    }
+
+    function ask(uint256 n) private view returns (uint256) {
+        (bool ok, bytes memory reply) = address(this).staticcall(abi.encodeCall(this.echo, n));
+        require(ok);
+        return reply.length < 32 ? reply.length : abi.decode(reply, (uint256));
+    }
+
+    // More free pointers meet here than are kept apart.
+    function thrice(uint256 a, uint256 b, uint256 c, bool more) external view returns (uint256[] memory xs) {
+        xs = more ? new uint256[](4) : new uint256[](3);
+        (xs[0], xs[1], xs[2]) = (ask(a), ask(b), ask(c));
+    }
+}

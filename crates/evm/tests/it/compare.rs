@@ -126,6 +126,7 @@ impl Inputs {
                 (name, ..) if name.starts_with("address of") => {
                     from_word(DEPLOYER.create(0).into_word().into())
                 }
+                ("sqrt", ..) => arguments[0].sqrt(),
                 (name, ..) if name.contains("length") => {
                     BigInt::from([0u8, 1, 2, 2, 3, 3, 31, 32, 33, 70][rng.usize(..10)])
                 }

@@ -139,3 +139,31 @@ fn no_time_gives_no_verdict() {
         "{results:?}"
     );
 }
+
+#[test]
+fn a_timeout_names_the_hard_operation_and_its_callers() {
+    let options = Options {
+        timeout: Some(std::time::Duration::from_secs(3)),
+        ..Options::default()
+    };
+    let result = rule("hard", "noSumOfCubesIsACube", &options).remove(0);
+    let outcome = format!("{:?}", result.outcome);
+    assert_eq!(result.outcome.reason(), Some(Reason::Timeout));
+    assert!(
+        outcome.contains("the hardest operation was the multiplication at Cubes.sol:10"),
+        "{outcome}"
+    );
+}
+
+#[test]
+fn a_rule_lists_a_constructor_that_can_return_other_code() {
+    let is_listed = |case, name| {
+        let result = rule(case, name, &Options::default()).remove(0);
+        result
+            .assumptions
+            .iter()
+            .any(|it| it.contains("can return other code"))
+    };
+    assert!(is_listed("deployment", "restKeepsTheLevel"));
+    assert!(!is_listed("roots", "newtonGivesTheFloor"));
+}

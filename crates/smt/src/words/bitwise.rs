@@ -32,6 +32,14 @@ impl Facts {
             };
             return holds.flag();
         }
+        // Two choices on one condition pair up, so that what was spread over one can cancel again.
+        if let (BitOp::Xor, Some((condition, a, a_else)), Some((same, b, b_else))) =
+            (op, a.as_choice(), b.as_choice())
+            && condition == same
+        {
+            let [a, b, a_else, b_else] = [a, b, a_else, b_else].map(|arm| self.wrap(arm));
+            return condition.ite(self.bitwise(op, a, b), self.bitwise(op, a_else, b_else));
+        }
         for (value, other) in [(a, b), (b, a)] {
             if let Some(result) = self.bitwise_by_shape(op, value, other) {
                 return result;

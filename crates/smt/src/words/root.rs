@@ -4,8 +4,10 @@
 //! run of such steps we bound the first estimate over the whole range of `x`, piece by piece, and
 //! carry its error through the steps. Only if that leaves less than a half is the result replaced.
 
+use std::rc::Rc;
+
 use num_bigint::BigInt;
-use num_traits::{ToPrimitive, Zero};
+use num_traits::{Signed, ToPrimitive, Zero};
 use rustc_hash::FxHashSet;
 
 use crate::{Facts, Function, Interval, Term};
@@ -18,6 +20,9 @@ const MOST_PIECES: usize = 4000;
 const FINEST_BITS: u64 = 8;
 /// Covers the rounding of one step in floating point many times over.
 const MARGIN: f64 = 1.001;
+
+/// The least and the greatest of some radicands.
+type Piece<'a> = (&'a BigInt, &'a BigInt);
 
 /// Belongs to one path, because its terms were simplified under that path's facts.
 #[derive(Clone, Default, PartialEq)]
@@ -34,6 +39,8 @@ struct Run {
     steps: u32,
     estimate: Term,
     quotient: Option<Term>,
+    /// Whether no estimate can be zero.
+    is_positive: bool,
 }
 
 /// An integer root, and an estimate that is one more where `is_over` holds.
@@ -68,6 +75,7 @@ impl SquareRoots {
             steps: earlier.map_or(0, |run| run.steps),
             estimate: z,
             quotient: Some(quotient),
+            is_positive: earlier.is_some_and(|run| run.is_positive),
         });
         None
     }
@@ -81,10 +89,25 @@ impl SquareRoots {
             return None;
         }
         (run.estimate, run.quotient, run.steps) = (half, None, run.steps + 1);
-        if run.steps < FEWEST_STEPS || !run.has_converged(&facts.range(run.radicand)) {
+        let range = facts.range(run.radicand);
+        if run.steps == 1 {
+            run.is_positive =
+                run.holds_throughout(&range, |piece| run.error_after_a_step(piece).is_some());
+        }
+        // This settles the next division's test for zero, which would keep all the steps in the query.
+        if run.is_positive {
+            facts.note(half, &Interval::at_least(1));
+        }
+        if run.steps < FEWEST_STEPS
+            || !run.holds_throughout(&range, |piece| run.has_converged(piece))
+        {
             return None;
         }
-        self.latest = Some(Root::of(run));
+        let root = Root::of(run);
+        if run.is_positive {
+            facts.note(root.root, &Interval::at_least(1));
+        }
+        self.latest = Some(root);
         self.latest
     }
 
@@ -97,18 +120,30 @@ impl SquareRoots {
 }
 
 impl Root {
+    pub fn exact(radicand: Term) -> Self {
+        Root {
+            radicand,
+            root: Function::new("sqrt", Interval::unsigned(128)).apply(vec![radicand]),
+            is_over: Term::bool(false),
+        }
+    }
+
     fn of(run: &Run) -> Self {
-        let x = run.radicand;
-        let root = Function::new("sqrt", Interval::unsigned(128)).apply(vec![x]);
+        let exact @ Root { radicand, root, .. } = Self::exact(run.radicand);
         // The estimate is less than a half above the real root, so it can be over only if that is
         // past the middle. Whether it then is stays unknown, which adds executions and loses none.
         let name = format!("overshoot of {}", run.estimate.id());
         let flag = Term::variable(name, Interval::unsigned(1)).equals(Term::from(1));
         Root {
-            radicand: x,
-            root,
-            is_over: flag.and((root * root + root).lt(x)),
+            is_over: flag.and((root * root + root).lt(radicand)),
+            ..exact
         }
+    }
+
+    /// Where one more step takes a positive integer root.
+    pub fn after_step(&self) -> Term {
+        let Root { radicand, root, .. } = *self;
+        root + (root * root + root + root).le(radicand).flag()
     }
 
     /// What the path must assume of the unknown root. Each radicand has one value that meets it.
@@ -137,9 +172,8 @@ impl Root {
 }
 
 impl Run {
-    /// Whether, for every radicand in the range, the estimate lies between the integer root and a
-    /// half above the real one.
-    fn has_converged(&self, range: &Interval) -> bool {
+    /// Whether the range can be cut into pieces that all pass the test.
+    fn holds_throughout(&self, range: &Interval, test: impl Fn(Piece) -> bool) -> bool {
         let range = range.intersect(&Interval::unsigned(256));
         let mut pieces =
             Vec::from_iter(range.ends().map(|(low, high)| (low.clone(), high.clone())));
@@ -148,7 +182,7 @@ impl Run {
             let Some((low, high)) = pieces.pop() else {
                 return true;
             };
-            if self.converges_on(&low, &high).unwrap_or(false) {
+            if test((&low, &high)) {
                 continue;
             }
             let middle: BigInt = match high.bits() - low.bits() {
@@ -161,29 +195,38 @@ impl Run {
         false
     }
 
-    fn converges_on(&self, low: &BigInt, high: &BigInt) -> Option<bool> {
-        let mut facts = Facts::default();
-        facts.note(self.radicand, &Interval::new(low.clone(), high.clone()));
-        self.settle(&facts, self.first, &mut FxHashSet::default());
-        let first = facts.range(self.first);
-        let (least, most) = first.ends()?;
-        if low.is_zero() {
+    /// Whether the estimate lies between the integer root and a half above the real one.
+    fn has_converged(&self, piece @ (_, high): Piece) -> bool {
+        if high.is_zero() {
             // Each step then only halves.
-            return Some(high.is_zero() && most.bits() <= self.steps.into());
+            return self.first_range(piece).fits(self.steps);
         }
-        // The first sum must not wrap. Later ones are smaller.
-        if *least < BigInt::from(1) || (most + high / least).bits() > 256 {
+        let root = high.to_f64().map_or(f64::INFINITY, f64::sqrt);
+        let step = |excess: f64, _| MARGIN * excess * excess / (2.0 * (1.0 + excess));
+        self.error_after_a_step(piece)
+            .is_some_and(|excess| MARGIN * (1..self.steps).fold(excess, step) * root < 0.5)
+    }
+
+    /// How far the second estimate can be above the real root, as a share of it. There is none if the
+    /// radicand or the first estimate can be zero, or the first sum can wrap. Later sums are smaller.
+    fn error_after_a_step(&self, piece @ (low, high): Piece) -> Option<f64> {
+        let first = self.first_range(piece);
+        let (least, most) = first.ends()?;
+        if !low.is_positive() || !least.is_positive() || (most + high / least).bits() > 256 {
             return None;
         }
         let [small, large] = [low.to_f64()?, high.to_f64()?].map(f64::sqrt);
         // A step takes `t` times the real root to at most `1 + (t - 1)^2 / 2t` times it, and never
         // below the integer root. From that root it goes less than a half above the real one.
         let error = |t: f64| MARGIN * (t - 1.0).powi(2) / (2.0 * t) + f64::EPSILON;
-        let mut excess = error(least.to_f64()? / large).max(error(most.to_f64()? / small));
-        for _ in 1..self.steps {
-            excess = MARGIN * excess * excess / (2.0 * (1.0 + excess));
-        }
-        Some(MARGIN * excess * large < 0.5)
+        Some(error(least.to_f64()? / large).max(error(most.to_f64()? / small)))
+    }
+
+    fn first_range(&self, (low, high): Piece) -> Rc<Interval> {
+        let mut facts = Facts::default();
+        facts.note(self.radicand, &Interval::new(low.clone(), high.clone()));
+        self.settle(&facts, self.first, &mut FxHashSet::default());
+        facts.range(self.first)
     }
 
     /// Has the facts work out ranges from the bottom up, since they look only so far below a term.

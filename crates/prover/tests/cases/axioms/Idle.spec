@@ -10,6 +10,21 @@ rule witnessLostToTheAxioms(env e, mathint x) {
     satisfy x == -1 && size(x) >= size(0);
 }
 
+// It follows from the instance at the two points that are read, which can hold.
+rule provedWhereTheGhostIsRead(uint256 x, uint256 y) {
+    require x > y;
+    assert size(x) >= size(y);
+}
+
+// Only the contradiction could prove this.
+rule notProvedByTheContradiction(uint256 x) {
+    assert size(x) == x;
+}
+
+rule theContradictionIsRead() {
+    assert size(-1) == size(0);
+}
+
 ghost weight(uint256) returns uint256 {
     axiom forall uint256 x. weight(x) <= 10;
 }
