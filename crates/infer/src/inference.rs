@@ -102,6 +102,7 @@ pub fn run(model: &Model, prover: &Prover, options: &Options) -> Result<Inferred
             .map(|candidate| candidate.property.meaning.clone())
             .collect(),
         findings: guesses.found.into_iter().flatten().collect(),
+        entry_points: model.entry_points(),
         notes: notes(&explorer, &main.dead_methods()),
     })
 }

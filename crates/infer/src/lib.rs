@@ -26,7 +26,7 @@ use std::time::Duration;
 
 use proviso_cvl::Conf;
 use proviso_project::Contract;
-use proviso_verdict::{Importance, PropertyResult};
+use proviso_verdict::{EntryPoint, Importance, PropertyResult};
 use proviso_work::Deadline;
 
 pub use findings::Reproduced;
@@ -77,6 +77,7 @@ pub struct Inferred {
     pub discarded: Vec<String>,
     pub findings: Vec<Reproduced>,
     pub notes: Vec<String>,
+    pub entry_points: Vec<EntryPoint>,
 }
 
 /// What a result should say about a property, beyond what the prover can see.
@@ -97,4 +98,9 @@ pub fn infer(
     options: &Options,
 ) -> Result<Inferred, Error> {
     proviso_smt::scope(|| inference::run(&model::Model::new(contract, libraries), prover, options))
+}
+
+/// Who may call each state-changing method, and what it writes.
+pub fn entry_points(contract: &Arc<Contract>, libraries: &[Arc<Contract>]) -> Vec<EntryPoint> {
+    proviso_smt::scope(|| model::Model::new(contract, libraries).entry_points())
 }

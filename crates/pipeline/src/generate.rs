@@ -68,7 +68,7 @@ pub fn generate(options: &Options) -> Result<Generated, Error> {
             .map(|budget| budget.mul_f64((1.0 - INFERENCE_SHARE) / 2.0)),
         jobs,
         cache,
-        screening: false,
+        ..Default::default()
     };
     let mut generated = Generated {
         root: project.root.clone(),
@@ -158,6 +158,7 @@ impl Generated {
         tree: &mut Tree,
     ) -> Result<(), Error> {
         self.report.notes.append(&mut inferred.notes);
+        self.report.entry_points.append(&mut inferred.entry_points);
         if let Some(harness) = &target.harness {
             tree.write_harness(&target.paths, harness)?;
         }

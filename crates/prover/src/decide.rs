@@ -16,7 +16,7 @@ use proviso_cvl::Sanity;
 use proviso_evm::{Engine, LeftOut, Settings, deepen};
 use proviso_smt::{Answer, Model, Node, Session, Solver, Term};
 use proviso_verdict::{Counterexample, Outcome, PropertyResult, Reason, Verdict};
-use proviso_work::Deadline;
+use proviso_work::{Deadline, KeyBuilder};
 
 use crate::quantifiers::Closer;
 use crate::run::{self, Axioms, Claim, Conditions, Goal};
@@ -106,6 +106,7 @@ impl<'a> Decider<'a> {
             PropertyResult {
                 assumptions: assumptions.into_iter().collect(),
                 depends_on: conditions.depends_on.into_iter().collect(),
+                exercises: conditions.exercises.into_iter().collect(),
                 ..self.suite.result(self.unit, outcome)
             }
         })
@@ -148,7 +149,9 @@ impl<'a> Decider<'a> {
             return Ok(*known);
         }
         let task = Task::Invariant(index, Step::Unassumed);
-        let mut attempt = Decider { ..self }.attempt(&task, loop_bound, axioms);
+        // Whichever of the invariant's units comes first asks this.
+        let solver = &self.solver.about(KeyBuilder::new("triviality"));
+        let mut attempt = Decider { solver, ..self }.attempt(&task, loop_bound, axioms);
         let gaps = attempt.engine.gaps.iter().map(|gap| gap.reach);
         let may_fail = Term::any(
             attempt

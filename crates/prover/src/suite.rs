@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use proviso_cvl::typed::Spec;
 use proviso_cvl::{Conf, Program, Sources, Span};
+use proviso_project::{Contract, ContractKind};
 use proviso_smt::{Solver, TOO_MANY_TERMS};
 use proviso_verdict::{Outcome, PropertyResult, Reason, SourceLine};
 use proviso_work::progress::Stage;
@@ -35,6 +36,8 @@ pub struct Suite {
 pub struct Options {
     /// For each unit. By default the conf's `smt_timeout`, or a minute.
     pub timeout: Option<Duration>,
+    /// For all the units together.
+    pub deadline: Deadline,
     pub jobs: usize,
     pub cache: Cache,
     /// Only find out what can be proved: no vacuity check, no larger loop bound and no replay.
@@ -46,6 +49,7 @@ impl Default for Options {
     fn default() -> Self {
         Options {
             timeout: None,
+            deadline: Deadline::never(),
             jobs: default_jobs(),
             cache: Cache::disabled(),
             screening: false,
@@ -106,6 +110,13 @@ impl Suite {
         })
     }
 
+    /// The contract that the conf verifies, and the libraries that are linked in.
+    pub fn contracts(&self) -> (Arc<Contract>, Vec<Arc<Contract>>) {
+        let all = self.scene.programs.iter().map(|it| it.contract.clone());
+        let libraries = all.skip(1).filter(|it| it.kind == ContractKind::Library);
+        (self.scene.programs[0].contract.clone(), libraries.collect())
+    }
+
     /// Things that the user should know, one sentence each.
     pub fn notes(&self) -> &[String] {
         &self.spec.notes
@@ -113,8 +124,12 @@ impl Suite {
 
     /// Adds the code, the conf and the spec, wherever they are kept.
     fn hash_into(&self, key: KeyBuilder) -> KeyBuilder {
+        // The bytecode does not show all that a spec can name, such as the order of an enum's members.
+        let code = self.scene.builds.iter().flat_map(|build| build.sources());
         let texts = self.sources.files().map(|(_, text)| text);
-        texts.fold(self.scene.hash_into(key), KeyBuilder::part)
+        texts
+            .chain(code.map(|source| &*source.text))
+            .fold(self.scene.hash_into(key), KeyBuilder::part)
     }
 
     /// Adds all that machines which share out `units` must agree on.
@@ -153,33 +168,27 @@ impl Suite {
                 .iter()
                 .for_each(|stage| stage.working_on(&unit.property));
             let key = unit.hash_into(shared.clone()).finish();
-            let result = options
-                .cache
-                .get(key)
-                .map(|result| PropertyResult {
+            let result = match options.cache.get(key) {
+                Some(result) => PropertyResult {
                     cached: true,
                     ..result
-                })
-                .unwrap_or_else(|| {
-                    let decider = Decider {
-                        suite: self,
-                        unit,
-                        solver,
-                        deadline: Deadline::after(timeout),
-                        screening: options.screening,
-                    };
-                    let result = decider.decide();
+                },
+                None => {
+                    let result =
+                        self.decide(unit, options.deadline.within(timeout), options, solver);
                     if matches!(result.outcome.reason(), None | Some(Reason::Vacuous)) {
                         options.cache.put(key, &result);
                     }
                     result
-                });
+                }
+            };
             stage.iter().for_each(Stage::step);
             PropertyResult {
                 seconds: started.elapsed().as_secs_f64(),
                 ..result
             }
         });
+        let mut previous = None;
         let finish = |(unit, result): (&Unit, Result<PropertyResult, UnitError>)| {
             let result = result.unwrap_or_else(|error| {
                 self.result(
@@ -192,13 +201,46 @@ impl Suite {
                     },
                 )
             });
+            let span = self.about(unit).span;
             PropertyResult {
                 suite: self.name.clone(),
                 partial: unit.partial,
+                definition: (!options.screening && previous.replace(span) != Some(span))
+                    .then(|| self.definition(span)),
                 ..result
             }
         };
         units.iter().zip(results).map(finish).collect()
+    }
+
+    /// Runs the unit's code again, but asks the solver only what it has not been asked before.
+    fn decide(
+        &self,
+        unit: &Unit,
+        deadline: Deadline,
+        options: &Options,
+        solver: &Solver,
+    ) -> PropertyResult {
+        let subject = KeyBuilder::new("query").part(&self.scene.conf.contract);
+        let solver = &solver.remembering(&options.cache, unit.hash_into(subject));
+        let decider = Decider {
+            suite: self,
+            unit,
+            solver,
+            deadline,
+            screening: options.screening,
+        };
+        let result = decider.decide();
+        PropertyResult {
+            cached: solver.only_recalled(),
+            ..result
+        }
+    }
+
+    fn definition(&self, span: Span) -> String {
+        let file = self.sources.files().nth(span.file as usize);
+        let text = file.and_then(|(_, text)| text.get(span.start as usize..span.end as usize));
+        text.unwrap_or_default().replace("\r\n", "\n")
     }
 
     pub(crate) fn result(&self, unit: &Unit, outcome: Outcome) -> PropertyResult {

@@ -5,6 +5,7 @@ mod console;
 mod interrupt;
 mod outputs;
 mod progress;
+mod watch;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 

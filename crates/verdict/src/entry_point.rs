@@ -9,9 +9,9 @@ pub struct EntryPoint {
     pub contract: String,
     /// `Contract.signature`, as in a result.
     pub method: String,
-    /// The checks on the caller that its source shows. None means that anyone may call.
+    /// The checks on the caller that its code shows. None means that anyone may call.
     pub guards: Vec<String>,
-    /// The state variables that its source may write.
+    /// The state variables that it may write, and then its other effects in brackets.
     pub writes: Vec<String>,
     pub payable: bool,
 }

@@ -31,6 +31,12 @@ impl fmt::Display for Key {
     }
 }
 
+impl AsRef<[u8]> for Key {
+    fn as_ref(&self) -> &[u8] {
+        self.0.as_bytes()
+    }
+}
+
 /// Clone it after the parts that many units share, to hash those once.
 #[derive(Clone, Debug)]
 pub struct KeyBuilder(blake3::Hasher);
@@ -56,7 +62,7 @@ impl KeyBuilder {
 }
 
 /// The folder `kind` under `PROVISO_CACHE_DIR` or `~/.proviso/cache`. There is none if it lies inside
-/// `project`, which could then have brought entries of its own.
+/// `project` or its repository, which could then have brought entries of its own.
 pub fn cache_folder(kind: &str, project: &Path) -> Option<PathBuf> {
     let chosen = std::env::var_os("PROVISO_CACHE_DIR").filter(|path| !path.is_empty());
     let root = chosen
@@ -66,13 +72,18 @@ pub fn cache_folder(kind: &str, project: &Path) -> Option<PathBuf> {
 }
 
 fn outside(folder: &Path, project: &Path) -> Option<PathBuf> {
-    let project = project.canonicalize().ok()?;
+    let named = project.canonicalize().ok()?;
+    // All of a repository comes with the project, wherever in it the run starts.
+    let repository = named
+        .ancestors()
+        .find(|folder| folder.join(".git").exists());
+    let project = repository.or(named.ancestors().find(|path| path.is_dir()))?;
     let folder = std::path::absolute(folder).ok()?;
     // Each ancestor counts, since the project could hold a link that leads out of it.
     let mut real_ancestors = folder
         .ancestors()
         .filter_map(|path| path.canonicalize().ok());
-    (!real_ancestors.any(|path| path.starts_with(&project))).then_some(folder)
+    (!real_ancestors.any(|path| path.starts_with(project))).then_some(folder)
 }
 
 /// A cache never fails: what cannot be read is a miss, and what cannot be written is forgotten.
@@ -98,6 +109,10 @@ impl Cache {
         Self {
             folder: outside(folder, project),
         }
+    }
+
+    pub fn is_enabled(&self) -> bool {
+        self.folder.is_some()
     }
 
     pub fn get<T: DeserializeOwned>(&self, key: Key) -> Option<T> {

@@ -1,6 +1,7 @@
 //! What a contract keeps and what its methods do: everything that the families guess from.
 
 mod behaviour;
+mod entry_points;
 mod fields;
 mod keys;
 mod methods;

@@ -93,6 +93,17 @@ impl Exec<'_, '_> {
                 _ => unreachable!("the type checker allows only a method here"),
             },
         };
+        if self.run.context == super::Context::Rule && !matches!(invoke.callee, Callee::Variable(_))
+        {
+            let (scene, changing) = (
+                &self.run.suite.scene,
+                methods.iter().filter(|it| !it.is_read_only()),
+            );
+            self.run
+                .conditions
+                .exercises
+                .extend(changing.map(|method| scene.label(method)));
+        }
         let env = match &invoke.env {
             Some(env) => self.eval(env)?.data(),
             None => self.any_env_without_value(),

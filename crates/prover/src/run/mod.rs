@@ -61,6 +61,8 @@ pub(crate) struct Conditions {
     /// Where the run begins. The axioms say nothing of executions outside it.
     pub start: Term,
     pub depends_on: BTreeSet<String>,
+    /// The state-changing methods that a rule calls by name.
+    pub exercises: BTreeSet<String>,
     /// The property's own unknowns, to be made small, and what else makes an example easy to read.
     pub inputs: Vec<Term>,
     pub preferences: Vec<Term>,
@@ -196,6 +198,7 @@ impl<'s> Run<'s> {
                 axioms: Vec::new(),
                 start: Term::bool(true),
                 depends_on: BTreeSet::new(),
+                exercises: BTreeSet::new(),
                 inputs: Vec::new(),
                 preferences: Vec::new(),
                 trace: None,

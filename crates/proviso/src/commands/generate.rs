@@ -13,7 +13,7 @@ use crate::console::Console;
 pub struct Args {
     /// The project's folder, or one Solidity file in it
     #[arg(default_value = ".")]
-    project: PathBuf,
+    pub project: PathBuf,
     /// The folder of sources, from the project [default: src, else contracts, else the project]
     #[arg(short, long, value_name = "DIR")]
     source: Option<PathBuf>,

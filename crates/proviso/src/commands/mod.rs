@@ -1,6 +1,7 @@
 //! One file per command. Each has its `Args` and a `run` that gives the exit status.
 
 mod amenability;
+mod completions;
 mod doctor;
 mod generate;
 mod kani;
@@ -12,6 +13,7 @@ mod rust_provers;
 mod test;
 mod verus;
 
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use proviso_verdict::{ExitCode, Shard, ShardRecord};
@@ -19,6 +21,7 @@ use proviso_work::Key;
 
 use crate::console::Console;
 use crate::outputs::OutputArgs;
+use crate::watch::watch;
 
 /// An error is shown as its `Display` text alone.
 pub type Result<T = u8> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
@@ -26,13 +29,13 @@ pub type Result<T = u8> = std::result::Result<T, Box<dyn std::error::Error + Sen
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Infer a project's properties, write them as a Certora suite and prove them
-    Run(Box<Reported<run::Args>>),
+    Run(Box<Watched<run::Args>>),
     /// Infer a project's properties and write the suite, without a report of verdicts
     Generate(generate::Args),
     /// Prove an existing Certora suite
-    Prove(Box<Reported<prove::Args>>),
+    Prove(Box<Watched<prove::Args>>),
     /// Prove Foundry symbolic tests, as written for Halmos
-    Test(Box<Reported<test::Args>>),
+    Test(Box<Watched<test::Args>>),
     /// Say how ready a project is for automatic proof, and what should change
     Amenability(amenability::Args),
     /// Merge JSON reports and show them
@@ -47,16 +50,22 @@ pub enum Command {
     Verus(verus::Command),
     /// Check the tools by proving one small rule and refuting another
     Doctor,
+    /// Print a shell's completion script
+    Completions(completions::Args),
 }
 
 impl Command {
     pub fn run(self, console: &Console) -> Result {
         match self {
-            Self::Prove(args) => args.run(console, prove::run),
-            Self::Test(args) => args.run(console, test::run),
+            Self::Prove(it) if it.watch => watch(Path::new("."), false),
+            Self::Test(it) if it.watch => watch(&root_of(it.reported.args.project())?, false),
+            Self::Run(it) if it.watch => watch(&root_of(it.reported.args.project())?, true),
+            Self::Prove(it) => it.reported.run(console, prove::run),
+            Self::Test(it) => it.reported.run(console, test::run),
+            Self::Completions(args) => completions::run(args, console),
             Self::Doctor => doctor::run(console),
             Self::Amenability(args) => amenability::run(args, console),
-            Self::Run(args) => args.run(console, run::run),
+            Self::Run(it) => it.reported.run(console, run::run),
             Self::Generate(args) => generate::run(args, console),
             Self::Report(args) => args.run(console, report::run),
             Self::Python(args) => python::run(args, console),
@@ -88,6 +97,19 @@ impl<A: clap::Args> Reported<A> {
     fn run(self, console: &Console, run: fn(A, &Console) -> Result) -> Result {
         run(self.args, &console.with_outputs(self.outputs.prepare()?))
     }
+}
+
+#[derive(clap::Args)]
+pub struct Watched<A: clap::Args> {
+    /// Run again whenever a source, spec or settings file changes
+    #[arg(long, conflicts_with = "json")]
+    watch: bool,
+    #[command(flatten)]
+    reported: Reported<A>,
+}
+
+fn root_of(project: &Path) -> Result<PathBuf> {
+    Ok(proviso_project::Project::open(project, &Default::default())?.root)
 }
 
 #[derive(Clone, Copy, clap::Args)]

@@ -21,6 +21,12 @@ pub struct Args {
     strict: bool,
 }
 
+impl Args {
+    pub fn project(&self) -> &std::path::Path {
+        &self.generate.project
+    }
+}
+
 pub fn run(args: Args, console: &Console) -> Result {
     let generated = args.generate.generate(console)?;
     let mut report = generated.prove()?;

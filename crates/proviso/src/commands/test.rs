@@ -38,8 +38,14 @@ pub struct Args {
     no_cache: bool,
 }
 
+impl Args {
+    pub fn project(&self) -> &Path {
+        self.root.as_ref().unwrap_or(&self.project)
+    }
+}
+
 pub fn run(args: Args, console: &Console) -> Result {
-    let (started, project) = (Instant::now(), args.root.as_ref().unwrap_or(&args.project));
+    let (started, project) = (Instant::now(), args.project());
     let tests = Tests::find(
         project,
         &Default::default(),

@@ -17,6 +17,7 @@ mod polynomial;
 mod probe;
 mod products;
 mod quantifiers;
+mod recall;
 mod session;
 mod simplify;
 mod split;
@@ -47,6 +48,7 @@ const DEFAULT_MEGABYTES: u32 = 2048;
 pub struct Solver {
     pool: Arc<z3::Pool>,
     seed: u32,
+    memory: Option<Arc<recall::Memory>>,
 }
 
 #[derive(Clone, Debug)]
@@ -84,6 +86,7 @@ impl Solver {
         Self {
             pool: Arc::new(z3::Pool::new(program, DEFAULT_MEGABYTES)),
             seed: setting("PROVISO_SOLVER_SEED"),
+            memory: None,
         }
     }
 

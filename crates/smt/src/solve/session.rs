@@ -2,6 +2,7 @@
 
 use proviso_work::Deadline;
 
+use super::recall::Recall;
 use super::simplify::Query;
 use super::strategy::Search;
 use super::{Answer, GaveUp, Model, Solver};
@@ -14,11 +15,13 @@ pub struct Session {
     pub(super) search: Search,
     pub(super) hypotheses: Vec<Term>,
     models: Vec<Model>,
+    recall: Option<Recall>,
 }
 
 impl Session {
     pub(super) fn new(solver: Solver, deadline: Deadline) -> Self {
         Self {
+            recall: solver.memory.clone().map(Recall::new),
             search: Search::new(solver, deadline),
             hypotheses: Vec::new(),
             models: Vec::new(),
@@ -82,7 +85,12 @@ impl Session {
         {
             return Answer::Sat(model.clone());
         }
-        let model = match self.search.decide(&query, levels) {
+        let mut search = || self.search.decide(&query, levels);
+        let answer = match &mut self.recall {
+            Some(recall) => recall.answer(&query.assertions(), holds, search),
+            None => search(),
+        };
+        let model = match answer {
             Answer::Sat(model) if holds(&model) => model,
             Answer::Sat(_) => return GaveUp::Incomplete.into(),
             answer => return answer,
