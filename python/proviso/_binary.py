@@ -11,6 +11,6 @@ def find_binary() -> str:
     if chosen := os.environ.get("PROVISO"):
         return chosen
     for file in metadata.files("proviso") or ():
-        if file.name == "proviso":
+        if file.name in ("proviso", "proviso.exe"):
             return str(file.locate())
     raise FileNotFoundError("the proviso package was installed without its program")

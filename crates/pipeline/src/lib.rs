@@ -1,5 +1,6 @@
 //! The stages of the main job: compile, infer, write the suite, and prove what was written.
 
+mod entry_points;
 mod generate;
 mod inferring;
 mod prove;
@@ -8,6 +9,7 @@ mod targets;
 use std::path::PathBuf;
 use std::time::Duration;
 
+pub use entry_points::entry_points;
 pub use generate::{Generated, generate};
 pub use proviso_project::Options as CompileOptions;
 

@@ -37,7 +37,7 @@ pub struct Console {
     started: Instant,
     /// Whether the results have been printed, as text or as the one JSON object.
     answered: Arc<AtomicBool>,
-    outputs: Arc<Outputs>,
+    pub outputs: Arc<Outputs>,
 }
 
 impl Console {

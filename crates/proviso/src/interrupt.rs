@@ -9,30 +9,13 @@ use crate::console::Console;
 /// Set inside the signal handler, so no thread can see a signal's effects and miss the signal.
 static INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
-#[cfg(unix)]
 pub fn watch(console: Console) -> io::Result<()> {
-    use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
-
-    const SIGNALS: [i32; 3] = [SIGINT, SIGTERM, SIGHUP];
-    let mut signals = signal_hook::iterator::Signals::new(SIGNALS)?;
-    for signal in SIGNALS {
-        signal_hook::flag::register(signal, Arc::clone(&INTERRUPTED))?;
-    }
-    std::thread::Builder::new().spawn(move || {
-        if let Some(signal) = signals.forever().next() {
-            INTERRUPTED.store(true, Ordering::SeqCst);
-            stop_work();
-            console.error("interrupted");
-            std::process::exit(128 + signal);
-        }
-    })?;
-    Ok(())
-}
-
-/// On Windows, Ctrl-C ends every process on the console.
-#[cfg(not(unix))]
-pub fn watch(_: Console) -> io::Result<()> {
-    Ok(())
+    proviso_tools::system::on_interrupt(&INTERRUPTED, move |status| {
+        INTERRUPTED.store(true, Ordering::SeqCst);
+        stop_work();
+        console.error("interrupted");
+        std::process::exit(status);
+    })
 }
 
 /// Leaves the process ready to exit.

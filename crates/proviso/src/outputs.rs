@@ -78,6 +78,14 @@ impl OutputArgs {
 }
 
 impl Outputs {
+    /// Whether a saved file would show the map of entry points, now or once it is rendered.
+    pub fn show_entry_points(&self) -> bool {
+        let showing = [Format::Json, Format::Html, Format::Markdown];
+        self.files
+            .iter()
+            .any(|(format, _)| showing.contains(format))
+    }
+
     pub fn compare(&self, report: &mut Report) {
         if let Some(baseline) = &self.baseline {
             report.compare(baseline);

@@ -74,10 +74,13 @@ fn next_change(inputs: &Inputs, mut before: Snapshot, is_running: impl Fn() -> b
 }
 
 fn snapshot(folder: &Path) -> Snapshot {
-    let walk = WalkDir::new(folder).follow_links(true).into_iter().filter_entry(|entry| {
-        let name = entry.file_name().to_string_lossy();
-        entry.depth() == 0 || !name.starts_with('.') && !SKIPPED_FOLDERS.contains(&&*name)
-    });
+    let walk = WalkDir::new(folder)
+        .follow_links(true)
+        .into_iter()
+        .filter_entry(|entry| {
+            let name = entry.file_name().to_string_lossy();
+            entry.depth() == 0 || !name.starts_with('.') && !SKIPPED_FOLDERS.contains(&&*name)
+        });
     let is_input = |path: &PathBuf| {
         path.ends_with("remappings.txt")
             || path

@@ -54,10 +54,11 @@ pub(crate) fn maps(report: &Report) -> Vec<ContractMap<'_>> {
     }
 
     let surveyed: HashSet<&str> = report.entry_points.iter().map(|it| &*it.contract).collect();
-    let listed = report
-        .entry_points
-        .iter()
-        .map(|it| (it.method.as_str(), Some(it)));
+    // Two confs may compile one contract in two ways.
+    let entries = group_by(&report.entry_points, |it| &it.method)
+        .into_iter()
+        .map(|(_, same)| same[0]);
+    let listed = entries.map(|it| (it.method.as_str(), Some(it)));
     let unlisted = distinct(named)
         .into_iter()
         .filter(|method| !surveyed.contains(split(method).0));

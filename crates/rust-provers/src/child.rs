@@ -1,12 +1,11 @@
 //! The ways in which a verifier or its installer is run. None of them uses a shell.
 
 use std::io::{self, IsTerminal, Read, Write};
-use std::os::unix::fs::PermissionsExt;
-use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
-use std::process::{Command, ExitStatus, Stdio};
+use std::process::{Command, Stdio};
 
 use proviso_tools::Process;
+use proviso_tools::system::shell_status;
 
 use crate::{Error, Result, refuse};
 
@@ -101,13 +100,6 @@ fn wait(process: &Process, command: &Command) -> Result<u8> {
         .map_err(Error::at(command.get_program().as_ref()))
 }
 
-fn shell_status(status: ExitStatus) -> u8 {
-    status
-        .code()
-        .or(status.signal().map(|signal| 128 + signal))
-        .unwrap_or(1) as u8
-}
-
 pub fn plain(bytes: &[u8]) -> String {
     anstream::adapter::strip_str(&String::from_utf8_lossy(bytes)).to_string()
 }
@@ -117,9 +109,4 @@ pub fn show(command: &Command) -> String {
         .into_iter()
         .chain(command.get_args());
     Vec::from_iter(words.map(|word| word.to_string_lossy())).join(" ")
-}
-
-pub fn is_executable(path: &Path) -> bool {
-    path.metadata()
-        .is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
 }

@@ -4,9 +4,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use crate::environment::{is_executable, is_trusted, require_program};
+use crate::environment::{is_trusted, require_program};
 use crate::install::{pip, write_script};
 use crate::settings::folder_in;
+use crate::system::is_executable;
 use crate::{Error, command, find_program, install, run, run_checked, tools_dir};
 
 const CERTORA_CLI: &str = "certora-cli";

@@ -2,19 +2,18 @@
 
 use std::env;
 use std::ffi::OsStr;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{PoisonError, RwLock};
 
 use crate::Error;
 use crate::settings::home;
+use crate::system::{self, is_executable};
 
 /// Variables that any child gets. A trailing `*` matches any ending.
 #[rustfmt::skip]
 const BASIC: &[&str] = &[
     "HOME", "USER", "LOGNAME", "TMPDIR", "TZ", "LANG", "LC_*", "XDG_*",
-    "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH",
     // Version managers' shims need these to find the real program.
     "PYENV_ROOT", "PYENV_VERSION", "VIRTUAL_ENV", "NVM_DIR", "VOLTA_HOME", "NODENV_ROOT",
     "ASDF_DIR", "ASDF_DATA_DIR", "MISE_DATA_DIR", "SOLC_VERSION", "JAVA_HOME",
@@ -64,16 +63,15 @@ pub(crate) fn search_path() -> Vec<PathBuf> {
         .collect()
 }
 
-pub(crate) fn is_executable(path: &Path) -> bool {
-    path.metadata()
-        .is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
-}
-
 /// Looks `name` up on `PATH`, leaving out relative entries and the project under audit.
 pub fn find_program(name: &str) -> Option<PathBuf> {
     search_path()
         .into_iter()
-        .map(|folder| folder.join(name))
+        .flat_map(|folder| {
+            system::program_files(name)
+                .into_iter()
+                .map(move |file| folder.join(file))
+        })
         .find(|path| is_executable(path) && is_trusted(path))
 }
 
@@ -93,6 +91,7 @@ pub fn command(program: impl AsRef<OsStr>) -> Command {
         .env("PATH", env::join_paths(search_path()).unwrap_or_default())
         .env("PYTHONDONTWRITEBYTECODE", "1");
     inherit(&mut command, BASIC);
+    inherit(&mut command, system::VARIABLES);
     command
 }
 

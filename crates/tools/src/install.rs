@@ -1,8 +1,7 @@
 //! Installs that are all or nothing, and safe beside other runs.
 
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File};
 use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -65,7 +64,7 @@ pub(crate) fn write_script(path: &Path, text: &str) -> Result<(), Error> {
         fs::create_dir_all(folder)?;
         let mut draft = tempfile::NamedTempFile::new_in(folder)?;
         draft.write_all(text.as_bytes())?;
-        fs::set_permissions(&draft, Permissions::from_mode(0o755))?;
+        crate::system::set_mode(draft.path(), 0o755)?;
         Ok(draft.into_temp_path().persist(path)?)
     };
     write().map_err(Error::at(path))

@@ -9,6 +9,7 @@ mod process;
 mod reaper;
 mod settings;
 mod solc;
+pub mod system;
 mod z3;
 
 pub use environment::{command, distrust, find_program, installer, online, prepend_path};

@@ -3,7 +3,8 @@
 use std::fs;
 use std::path::PathBuf;
 
-use crate::environment::{is_executable, require_program};
+use crate::environment::require_program;
+use crate::system::is_executable;
 use crate::{Error, command, find_program, install, installer, run_checked, tools_dir};
 
 /// The program on `PATH`, or else in the tools folder. It is not started.

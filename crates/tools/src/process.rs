@@ -9,10 +9,9 @@ use std::sync::{Mutex, PoisonError, mpsc};
 use std::thread;
 use std::time::Duration;
 
-use rustix::process::Pid;
 use tempfile::tempfile;
 
-use crate::{Error, reaper};
+use crate::{Error, reaper, system};
 
 /// How many of a failed program's last lines an error quotes.
 const QUOTED_LINES: usize = 20;
@@ -27,7 +26,7 @@ pub struct Process {
     pub stdin: Option<ChildStdin>,
     pub stdout: Option<ChildStdout>,
     pub stderr: Option<ChildStderr>,
-    id: Pid,
+    id: u32,
     state: Mutex<State>,
 }
 
@@ -45,13 +44,13 @@ impl Process {
             stdin: child.stdin.take(),
             stdout: child.stdout.take(),
             stderr: child.stderr.take(),
-            id: Pid::from_child(&child),
+            id: child.id(),
             state: Mutex::new(State::Live(child)),
         })
     }
 
     pub fn id(&self) -> u32 {
-        self.id.as_raw_pid().unsigned_abs()
+        self.id
     }
 
     /// Kills the group. Returns the child's status, which is its own if it had already ended.
@@ -70,7 +69,7 @@ impl Process {
 
     /// Waits for the child to end, then kills whatever it left running.
     pub fn wait(&self) -> io::Result<ExitStatus> {
-        reaper::await_end(self.id);
+        system::await_end(self.id);
         self.kill()
     }
 }

@@ -1,5 +1,6 @@
 //! Finds or installs Z3.
 
+use std::env::consts::EXE_EXTENSION;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
@@ -29,7 +30,8 @@ pub fn z3() -> Result<PathBuf, Error> {
             &format!("Z3 {PINNED_Z3}"),
             unpack_wheel,
         )?
-        .join("z3"),
+        .join("z3")
+        .with_extension(EXE_EXTENSION),
     };
     Ok(FOUND.get_or_init(|| path).clone())
 }
@@ -42,7 +44,8 @@ fn unpack_wheel(folder: &Path) -> Result<(), Error> {
         .arg(format!("z3-solver=={PINNED_Z3}.0"));
     run_checked(&mut pip, b"", None)?;
     // The executable stands alone. The rest of the wheel is the Python binding.
-    let executable = wheel.join("bin/z3");
-    fs::rename(&executable, folder.join("z3")).map_err(Error::at(&executable))?;
+    let executable = wheel.join("bin/z3").with_extension(EXE_EXTENSION);
+    fs::rename(&executable, folder.join("z3").with_extension(EXE_EXTENSION))
+        .map_err(Error::at(&executable))?;
     fs::remove_dir_all(&wheel).map_err(Error::at(&wheel))
 }

@@ -44,14 +44,9 @@ pub(super) type Opened = HashMap<String, Option<Arc<Batch>>>;
 
 impl Cache {
     pub fn open(project: &Path) -> Cache {
-        // Sources held in memory have no folder that the cache could lie inside.
-        let project = if project.as_os_str().is_empty() {
-            Path::new("/dev/null")
-        } else {
-            project
-        };
         Cache {
-            folder: cache_folder("compiles", project),
+            // Sources held in memory have an empty root.
+            folder: cache_folder("compiles", &Path::new(".").join(project)),
         }
     }
 

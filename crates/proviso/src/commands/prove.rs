@@ -79,6 +79,15 @@ pub fn run(args: Args, console: &Console) -> Result {
             .results
             .extend(suite.prove(&units, &options, &solver));
     }
+    if console.outputs.show_entry_points() && args.shard.get().owns(0) {
+        let surveyed = selections
+            .iter()
+            .flat_map(|(suite, _)| proviso_pipeline::entry_points(suite, &options.cache));
+        report.merge(Report {
+            entry_points: surveyed.collect(),
+            ..Report::default()
+        });
+    }
     console.finish(report, Strictness::Strict)
 }
 

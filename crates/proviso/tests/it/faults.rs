@@ -22,7 +22,7 @@ fn refused(command: &mut Command, cause: &str) {
 }
 
 /// A stand-in that tells a good version, and otherwise does as `body` says.
-fn tool(scratch: &Scratch, name: &str, body: &str) {
+pub fn tool(scratch: &Scratch, name: &str, body: &str) {
     let version = if name == "z3" {
         "Z3 version 9.0.0 - 64 bit"
     } else {
@@ -62,7 +62,7 @@ fn hanging(scratch: &Scratch, name: &str, args: &str) -> (Child, Vec<String>) {
     )
 }
 
-fn signal(name: &str, id: impl ToString) {
+pub fn signal(name: &str, id: impl ToString) {
     Run::of(Command::new("sh").args(["-c", "kill -s $0 $1", name, &id.to_string()])).exits(0);
 }
 

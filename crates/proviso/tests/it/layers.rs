@@ -83,3 +83,16 @@ fn only_the_command_line_prints() {
         }
     }
 }
+
+#[test]
+fn only_one_module_makes_calls_that_differ_between_systems() {
+    for path in crates().flat_map(|(_, folder)| files_under(&folder.join("src"))) {
+        if !path.iter().any(|part| part == "tests" || part == "system") {
+            let source = read(&path);
+            let product = source.split("#[cfg(test)]\nmod tests {").next().unwrap();
+            for name in ["os::unix", "os::fd", "os::windows", "rustix", "signal_hook"] {
+                assert!(!product.contains(name), "{} uses {name}", path.display());
+            }
+        }
+    }
+}

@@ -2,15 +2,19 @@
 
 mod amenability;
 mod faults;
+mod hazards;
 mod kani;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod kani_exec;
 mod layers;
+mod outputs;
 mod prove;
 mod python;
 mod report;
 mod run;
 mod sample;
 mod support;
+mod team;
+mod user_reports;
 mod verus_install;
 mod verus_run;

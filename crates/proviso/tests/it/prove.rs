@@ -1,22 +1,7 @@
 //! `proviso prove` and `proviso doctor`, with the real solc and Z3.
 
-use serde_json::Value;
-
-use crate::sample::{VAULT, in_project, suite};
-use crate::support::{Run, Scratch};
-
-fn prove(scratch: &Scratch, args: &str) -> Run {
-    Run::of(&mut in_project(scratch, &format!("prove {args}")))
-}
-
-fn field(report: &Value, name: &str) -> Vec<Value> {
-    report["results"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .map(|result| result[name].clone())
-        .collect()
-}
+use crate::sample::{VAULT, field, prove, suite};
+use crate::support::Scratch;
 
 #[test]
 fn each_verdict_has_its_text_and_exit_code() {

@@ -2,7 +2,9 @@
 
 use std::process::Command;
 
-use crate::support::Scratch;
+use serde_json::Value;
+
+use crate::support::{Run, Scratch};
 
 pub const VAULT: &str = "// SPDX-License-Identifier: MIT
 pragma solidity ^0.8.0;
@@ -49,4 +51,20 @@ pub fn in_project(scratch: &Scratch, args: &str) -> Command {
         .current_dir(scratch.path("project"))
         .env("PATH", path);
     command
+}
+
+/// `proviso prove ARGS` in the project.
+pub fn prove(scratch: &Scratch, args: &str) -> Run {
+    Run::of(&mut in_project(scratch, &format!("prove {args}")))
+}
+
+/// One field of every result.
+pub fn field(report: &Value, name: &str) -> Vec<Value> {
+    let results = report["results"].as_array().unwrap();
+    results.iter().map(|result| result[name].clone()).collect()
+}
+
+/// What each result says, without how long it took or where it came from.
+pub fn verdicts(report: &Value) -> [Vec<Value>; 4] {
+    ["property", "method", "verdict", "reason"].map(|name| field(report, name))
 }

@@ -72,6 +72,10 @@ impl Scratch {
         self.folder.join(name)
     }
 
+    pub fn cache(&self) -> PathBuf {
+        self.outer.path().join("cache")
+    }
+
     pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> PathBuf {
         let path = self.path(name);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
@@ -120,7 +124,7 @@ impl Scratch {
         command
             .args(args)
             .current_dir(&self.folder)
-            .env("PROVISO_CACHE_DIR", self.outer.path().join("cache"));
+            .env("PROVISO_CACHE_DIR", self.cache());
         command
             .env_remove("CLICOLOR_FORCE")
             .stdin(Stdio::null())

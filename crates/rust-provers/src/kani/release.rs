@@ -3,7 +3,8 @@
 use std::env::consts::{ARCH, OS};
 use std::path::{Path, PathBuf};
 
-use crate::child::is_executable;
+use proviso_tools::system::is_executable;
+
 use crate::{Error, Result, pin, refuse};
 
 pub struct Release {

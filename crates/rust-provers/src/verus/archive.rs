@@ -2,7 +2,6 @@
 
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, Read};
-use std::os::unix::fs::{OpenOptionsExt, symlink};
 use std::path::{Component, Path};
 
 use sha2::{Digest, Sha256};
@@ -56,15 +55,15 @@ pub fn unpack(archive: &Path, folder: &Path) -> io::Result<()> {
         if entry.is_symlink() {
             let mut target = String::new();
             entry.read_to_string(&mut target)?;
-            symlink(descending(&target)?, &path)?;
+            proviso_tools::system::symlink(descending(&target)?.as_ref(), &path)?;
         } else {
             let mode = entry.unix_mode().unwrap_or(0o644) & 0o755 | 0o600;
             let mut file = OpenOptions::new()
                 .write(true)
                 .create_new(true)
-                .mode(mode)
                 .open(&path)?;
             io::copy(&mut entry, &mut file)?;
+            proviso_tools::system::set_mode(&path, mode)?;
             file.sync_all()?;
         }
     }

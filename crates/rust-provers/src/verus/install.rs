@@ -7,7 +7,9 @@ use std::process::Command;
 use proviso_work::progress;
 
 use super::{archive, word_after};
-use crate::child::{self, is_executable};
+use proviso_tools::system::is_executable;
+
+use crate::child::{self};
 use crate::{Error, Result, pin, refuse};
 
 /// Which Verus is pinned, and where it comes from and goes.

@@ -10,7 +10,9 @@ use proviso_tools::find_program;
 use proviso_work::progress;
 
 use super::{Release, classify, word_after};
-use crate::child::{self, Stderr, is_executable};
+use proviso_tools::system::is_executable;
+
+use crate::child::{self, Stderr};
 use crate::{Error, Finished, Result, refuse};
 
 pub struct Run {

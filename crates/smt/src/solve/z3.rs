@@ -1,8 +1,6 @@
 //! Z3 as a child process that speaks SMT-LIB.
 
-use std::io::{self, ErrorKind, Read, Write};
-use std::os::fd::OwnedFd;
-use std::os::unix::net::UnixStream;
+use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::process::Stdio;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -10,6 +8,7 @@ use std::time::Duration;
 
 use num_bigint::BigInt;
 use proviso_tools::Process;
+use proviso_tools::system::Duplex;
 use proviso_work::Deadline;
 
 use super::GaveUp;
@@ -30,7 +29,7 @@ pub(super) struct Pool {
 
 struct Child {
     process: Process,
-    socket: UnixStream,
+    socket: Duplex,
     /// The options in force, if a `pop` is enough to start afresh with them.
     options: Option<String>,
     bytes_sent: usize,
@@ -89,24 +88,11 @@ impl Pool {
     }
 
     fn spawn(&self) -> Result<Child, GaveUp> {
-        // Unlike a pipe, a socket can time out, so no thread has to watch it.
-        let connect = || -> io::Result<_> {
-            let (ours, theirs) = UnixStream::pair()?;
-            ours.set_read_timeout(Some(POLL))?;
-            ours.set_write_timeout(Some(POLL))?;
-            Ok((
-                ours,
-                OwnedFd::from(theirs.try_clone()?),
-                OwnedFd::from(theirs),
-            ))
-        };
-        let (socket, input, output) = connect().map_err(|e| GaveUp::Died(e.to_string()))?;
-        let process = Process::spawn(
+        let (process, socket) = Duplex::spawn(
             proviso_tools::command(&self.program)
                 .args(["-in", &format!("-memory:{}", self.megabytes)])
-                .stdin(input)
-                .stdout(output)
                 .stderr(Stdio::null()),
+            POLL,
         )
         .map_err(|error| match error {
             proviso_tools::Error::Interrupted => GaveUp::Cancelled,

@@ -7,10 +7,11 @@ use std::sync::OnceLock;
 use semver::Version;
 
 use super::{Solc, solc_version_in_name};
-use crate::environment::{is_executable, is_trusted, search_path};
+use crate::environment::{is_trusted, search_path};
 use crate::find_program;
 use crate::process::probe_version;
 use crate::settings::{folder_in, home};
+use crate::system::is_executable;
 
 /// The newest allowed compiler in another tool's cache or, failing that, on `PATH`.
 pub(super) fn find(allows: &dyn Fn(&Version) -> bool) -> Option<Solc> {
