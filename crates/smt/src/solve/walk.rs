@@ -18,7 +18,9 @@ use crate::{Function, Linear, Node, Term};
 /// How many inputs may be adjusted to make up for a step.
 const REPAIRS: usize = 2;
 /// The walk goes back to its start this often, since large values soon hide small errors.
-const STEPS_PER_WALK: u64 = 150;
+const STEPS_PER_WALK: u64 = 300;
+/// One in this many steps to a duller state is taken.
+const DULL_ODDS: u32 = 16;
 
 /// `start` satisfies the hypotheses.
 pub(super) fn walk(
@@ -44,11 +46,15 @@ pub(super) fn walk(
         }
     }
     let start = Model::from(tables);
-    let mut current = start.clone();
+    // Nothing rounds while products and quotients are zero, so the walk favours states where few are.
+    let mut arithmetic = Term::cone(query.goals.iter().copied());
+    arithmetic.retain(|term| matches!(*term.node(), Node::Mul(..) | Node::Div(..) | Node::Mod(..)));
+    let liveliness = |model: &Model| arithmetic.iter().filter(|&&term| model.holds(term)).count();
+    let (mut current, mut lively) = (start.clone(), 0);
     for step in 0..steps {
         if step % STEPS_PER_WALK == 0 {
             deadline.check().ok()?;
-            current = start.clone();
+            (current, lively) = (start.clone(), 0);
         }
         let entries: Vec<_> = current.entries().collect();
         let (function, arguments, old) = *random.choice(&entries)?;
@@ -68,15 +74,20 @@ pub(super) fn walk(
         tables.set(function, arguments.to_vec(), value);
         let changed = FxHashSet::from_iter([(function.clone(), arguments.to_vec())]);
         if let Some(tables) = repaired(&query.hypotheses, tables, changed, REPAIRS) {
-            current = tables.into();
-            if current.satisfies(&query.goals) {
+            let next = Model::from(tables);
+            if next.satisfies(&query.goals) {
+                super::trace(1, || format!("the walk arrived after {step} steps"));
                 return repaired(
                     &query.assertions(),
-                    Tables::clone(&current.tables),
+                    Tables::clone(&next.tables),
                     FxHashSet::default(),
                     0,
                 )
                 .map(Model::from);
+            }
+            let count = liveliness(&next);
+            if count >= lively || random.u32(..DULL_ODDS) == 0 {
+                (current, lively) = (next, count);
             }
         }
     }
