@@ -137,12 +137,33 @@ impl Query {
     /// Uses each assertion inside the others. It only ever simplifies larger terms, so no two
     /// assertions can justify each other.
     fn with_known_truths(&self) -> Option<Query> {
-        let truths = self.assertions().into_iter().map(literal);
-        let mut rewriter = Rewriter::new(
-            truths
-                .map(|(atom, holds)| (atom, Term::bool(holds)))
-                .collect(),
-        );
+        let assertions = self.assertions();
+        let literals = assertions.iter().copied().map(literal);
+        let mut truths: FxHashMap<_, _> = literals
+            .clone()
+            .map(|(atom, holds)| (atom, Term::bool(holds)))
+            .collect();
+        let parts = |term: Term| match &*term.node() {
+            Node::And(parts) => parts.clone(),
+            _ => Vec::new(),
+        };
+        let denied = literals
+            .filter(|(_, holds)| !holds)
+            .map(|(atom, _)| parts(atom));
+        let denied: Vec<_> = denied.filter(|parts| !parts.is_empty()).collect();
+        if !denied.is_empty() {
+            // A conjunction is false if some of its parts are not all true.
+            for term in Term::cone(assertions.iter().copied()) {
+                let whole = parts(term);
+                let is_inside = |some: &Vec<Term>| {
+                    some.len() < whole.len() && some.iter().all(|part| whole.contains(part))
+                };
+                if denied.iter().any(is_inside) {
+                    truths.insert(term, Term::bool(false));
+                }
+            }
+        }
+        let mut rewriter = Rewriter::new(truths);
         self.rewritten(|assertion| {
             let (atom, holds) = literal(assertion);
             let atom = rewriter.below(atom);

@@ -151,9 +151,11 @@ impl Search {
         if self.probe(part)? {
             return self.advance(part, level, splits);
         }
+        // Without products, a split is only ever on keys, and each case is much the smaller.
+        let lag = u32::from(split::weight(part) > 0);
         Ok(
             match level
-                .checked_sub(1)
+                .checked_sub(lag)
                 .map(|below| self.cases(&split.cases, below, splits))
                 .transpose()?
             {
