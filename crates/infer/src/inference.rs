@@ -3,29 +3,23 @@
 use std::rc::Rc;
 
 use proviso_verdict::{Importance, Level};
+use proviso_work::Deadline;
 use proviso_work::progress::Stage;
 
-use crate::findings::{self, Evidence, Reproduced};
+use crate::findings::Reproduced;
 use crate::fuzz::{Explorer, Lab, Record};
-use crate::induction::{Answer, Candidate, Case, Induction, Screen, Standing};
+use crate::hunt::Guesses;
+use crate::induction::{Candidate, Induction, Pass, Screen, Standing};
 use crate::model::{CalloutKind, MethodId, Model};
 use crate::property::{Form, Property};
 use crate::spec::Reentry;
-use crate::{Error, Inferred, Options, Prover, UNDER_REENTRY, families, names, outcome};
+use crate::{Error, Inferred, Options, Prover, UNDER_REENTRY, families, names, outcome, trace};
 
-/// Steps of the first exploration, for each method that changes state.
-const STEPS_PER_METHOD: usize = 300;
-const FIRST_STEPS: std::ops::RangeInclusive<usize> = 1_500..=6_000;
-/// Rounds of further exploration, while a property that matters is neither proved nor broken.
-const HUNTS: usize = 12;
-const STEPS_PER_HUNT: usize = 4_000;
-
-/// The guesses, and what the runs on revm say of each.
-struct Guesses<'a> {
-    properties: &'a [Rc<Property>],
-    records: Vec<Record<'a>>,
-    found: Vec<Option<Reproduced>>,
-}
+/// The part of the time that is left which each search for bugs may take.
+const FIRST_SEARCH_SHARE: f64 = 0.2;
+const HUNT_SHARE: f64 = 0.35;
+/// The same for the first proofs, so that there is time to search where they fail.
+const BRIEF_SHARE: f64 = 0.7;
 
 pub fn run(model: &Model, prover: &Prover, options: &Options) -> Result<Inferred, Error> {
     let stage = Stage::start(
@@ -34,66 +28,37 @@ pub fn run(model: &Model, prover: &Prover, options: &Options) -> Result<Inferred
     );
     stage.working_on("trying calls from deployment");
     let lab = Lab::new(model);
-    let steps = (STEPS_PER_METHOD * model.mutators().count())
-        .clamp(*FIRST_STEPS.start(), *FIRST_STEPS.end());
-    let mut explorer = Explorer::explored(&lab, steps);
+    let until = share_of(options.deadline, FIRST_SEARCH_SHARE);
+    let mut explorer = Explorer::searched(&lab, prover.solver(), until);
     let guessed = match &options.profiles[..] {
         [] => families::propose(&explorer),
         named => families::ranked(&explorer, named),
     };
+    trace(|| format!("{} guesses", guessed.len()));
     let properties = filtered(&explorer, guessed);
-    let mut guesses = Guesses {
-        properties: &properties,
-        records: properties.iter().map(|_| Record::default()).collect(),
-        found: Vec::new(),
-    };
-    guesses.check(&explorer, 0..properties.len());
-    guesses.weigh(&explorer);
+    explorer.deadline = share_of(options.deadline, HUNT_SHARE);
+    let mut guesses = Guesses::checked(&properties, &mut explorer, prover.solver());
 
-    stage.working_on("proving by induction");
-    let screen = Screen::new(model, prover, options.deadline);
-    let [mut main, mut faced] = guesses.settled(&screen, options)?;
-
-    stage.working_on("looking for bugs");
-    let is_suspect = |&index: &usize| {
-        let is_lost = [&main, &faced]
-            .iter()
-            .any(|it| matches!(it.candidates[index].standing, Standing::Unproved(..)));
-        (is_lost || guesses.records[index].is_broken())
-            && properties[index].expectation.is_some()
-            && guesses.found[index].is_none()
-    };
-    let suspects: Vec<usize> = (0..properties.len()).filter(is_suspect).collect();
-    let standings = suspects
-        .iter()
-        .flat_map(|&index| [&main, &faced].map(|it| &it.candidates[index].standing));
-    explorer
-        .focus
-        .extend(standings.filter_map(|standing| match standing {
-            Standing::Unproved(Case::Method(method), Answer::Fails) => Some(*method),
-            _ => None,
-        }));
-    let known = guesses.standings();
-    for _ in 0..HUNTS {
-        // A guess that is known to be false may still be false in a worse way, but is no reason to go on.
-        if suspects
-            .iter()
-            .all(|&index| guesses.records[index].is_broken())
-            || options.deadline.expired()
-        {
-            break;
-        }
-        explorer.explore(STEPS_PER_HUNT);
-        guesses.check(&explorer, suspects.iter().copied());
+    // Bugs are sought after the quick proofs, so that no long one is spent on a property that is false.
+    let mut screen = Screen::new(model, prover, options.deadline);
+    for pass in [Pass::Brief, Pass::WhatMatters] {
+        stage.working_on("proving by induction");
+        let share = if pass == Pass::Brief {
+            BRIEF_SHARE
+        } else {
+            1.0
+        };
+        screen.deadline = share_of(options.deadline, share);
+        let inductions = guesses.settled(&screen, options, pass)?;
+        stage.working_on("looking for bugs");
+        explorer.deadline = share_of(options.deadline, HUNT_SHARE);
+        guesses.hunt(&mut explorer, &inductions, pass);
     }
-    guesses.weigh(&explorer);
-
     stage.working_on("proving by induction");
-    if guesses.standings() != known {
-        [main, faced] = guesses.settled(&screen, options)?;
-    }
+    let [mut main, mut faced] = guesses.settled(&screen, options, Pass::Everything)?;
     main.minimise()?;
     faced.minimise()?;
+    trace(|| "minimised".into());
     Ok(Inferred {
         suite: outcome::written(&main),
         reentry: outcome::written(&faced),
@@ -105,6 +70,10 @@ pub fn run(model: &Model, prover: &Prover, options: &Options) -> Result<Inferred
         entry_points: model.entry_points(),
         notes: notes(&explorer, &main.dead_methods()),
     })
+}
+
+fn share_of(deadline: Deadline, share: f64) -> Deadline {
+    deadline.within(deadline.remaining().mul_f64(share))
 }
 
 /// Takes the clauses that a run shows to be false out of the guesses that can spare them.
@@ -125,34 +94,7 @@ fn filtered(explorer: &Explorer, guesses: Vec<Property>) -> Vec<Rc<Property>> {
     guesses.into_iter().filter_map(trimmed).collect()
 }
 
-impl<'a> Guesses<'a> {
-    fn check(&mut self, explorer: &Explorer<'a>, which: impl Iterator<Item = usize>) {
-        which.for_each(|index| self.records[index].update(explorer, &self.properties[index]));
-    }
-
-    /// Works out the finding, if any, that each guess amounts to.
-    fn weigh(&mut self, explorer: &Explorer<'a>) {
-        let guesses = || self.properties.iter().zip(&self.records);
-        let unbroken: Vec<&Property> = guesses()
-            .filter(|(_, record)| !record.is_broken())
-            .map(|(guess, _)| &**guess)
-            .collect();
-        let mut known = std::mem::take(&mut self.found).into_iter();
-        let finding = |(guess, record): (&Rc<Property>, _)| {
-            known.next().flatten().or_else(|| {
-                findings::finding(
-                    guess,
-                    &Evidence {
-                        explorer,
-                        record,
-                        unbroken: &unbroken,
-                    },
-                )
-            })
-        };
-        self.found = guesses().map(finding).collect();
-    }
-
+impl Guesses<'_> {
     fn standings(&self) -> Vec<Standing> {
         let standing = |(record, found): (&Record, &Option<Reproduced>)| match found {
             Some(reproduced) if reproduced.finding.level != Level::Question => Standing::Broken,
@@ -167,6 +109,7 @@ impl<'a> Guesses<'a> {
         &self,
         screen: &'s Screen<'s>,
         options: &Options,
+        pass: Pass,
     ) -> Result<[Induction<'s>; 2], Error> {
         let settle = |reentry, candidates| {
             let mut induction = Induction {
@@ -175,7 +118,7 @@ impl<'a> Guesses<'a> {
                 candidates,
                 timeout: options.timeout,
             };
-            induction.settle().map(|()| induction)
+            induction.settle_with(pass).map(|()| induction)
         };
         // Such an invariant would be proved without re-entry, so it goes where it is refuted.
         let needs_reentry = |index: usize| {

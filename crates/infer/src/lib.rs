@@ -11,6 +11,7 @@
 mod families;
 mod findings;
 mod fuzz;
+mod hunt;
 mod induction;
 mod inference;
 mod model;
@@ -21,8 +22,8 @@ mod property;
 mod prover;
 mod spec;
 
-use std::sync::Arc;
-use std::time::Duration;
+use std::sync::{Arc, LazyLock};
+use std::time::{Duration, Instant};
 
 use proviso_cvl::Conf;
 use proviso_project::Contract;
@@ -90,6 +91,16 @@ pub struct Described {
     pub rests_on: Vec<String>,
 }
 
+/// Reports on the search and on each proof, if `PROVISO_INFER_TRACE` is set.
+fn trace(line: impl FnOnce() -> String) {
+    static STARTED: LazyLock<Option<Instant>> =
+        LazyLock::new(|| std::env::var_os("PROVISO_INFER_TRACE").map(|_| Instant::now()));
+    if let Some(started) = *STARTED {
+        let seconds = started.elapsed().as_secs_f64();
+        proviso_work::progress::note(&format!("[{seconds:.1}] {}", line()));
+    }
+}
+
 /// `libraries` are those that the contract links.
 pub fn infer(
     contract: &Arc<Contract>,
@@ -97,7 +108,11 @@ pub fn infer(
     prover: &Prover,
     options: &Options,
 ) -> Result<Inferred, Error> {
-    proviso_smt::scope(|| inference::run(&model::Model::new(contract, libraries), prover, options))
+    proviso_smt::scope(|| {
+        trace(|| format!("reading {}", contract.name));
+        let model = model::Model::until(contract, libraries, options.deadline);
+        inference::run(&model, prover, options)
+    })
 }
 
 /// Who may call each state-changing method, and what it writes.

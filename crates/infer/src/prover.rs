@@ -45,6 +45,10 @@ impl Prover {
         }
     }
 
+    pub(crate) fn solver(&self) -> &Solver {
+        &self.solver
+    }
+
     pub(crate) fn jobs(&self) -> usize {
         self.options.jobs
     }
@@ -93,7 +97,13 @@ impl Prover {
             screening: true,
             ..self.options.clone()
         };
-        let mut results = suite.prove(&units, &options, &self.solver).into_iter();
+        let results = suite.prove(&units, &options, &self.solver);
+        for it in &results {
+            let method = it.method.as_deref().unwrap_or_default();
+            let reason = it.outcome.reason();
+            crate::trace(|| format!("{:.2} s {} {method} {reason:?}", it.seconds, it.property));
+        }
+        let mut results = results.into_iter();
         let unwritten = || Outcome::abstain(Reason::NoSpec, "CVL cannot state it");
         let outcome = |unit| {
             all.contains_key(unit)

@@ -11,7 +11,7 @@ use crate::property::{Form, Property};
 const MAX_SIZE: usize = 24;
 
 /// The condition as it stands at the time of the last update, where the code keeps that time.
-fn at_last_update(model: &Model, condition: Term) -> Term {
+pub(super) fn at_last_update(model: &Model, condition: Term) -> Term {
     let stored_time = |part: Term| {
         let Node::Eq(difference, _) = *part.node() else {
             return None;

@@ -10,8 +10,7 @@ use proviso_smt::{Linear, Term, power_of_two};
 use proviso_verdict::Level;
 
 use super::Clues;
-use super::ledger::MAX_DISAGREEING;
-use crate::findings::{Evidence, Expectation};
+use crate::findings::{Evidence, Expectation, MAX_DISAGREEING};
 use crate::fuzz::{Cause, Reading};
 use crate::model::{Atom, CalloutKind, Flow, Model, Summand, Total};
 use crate::names;

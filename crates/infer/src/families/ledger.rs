@@ -7,13 +7,12 @@ use num_integer::Integer;
 use num_traits::ToPrimitive;
 use proviso_smt::{BigInt, Term};
 
+use crate::findings::MAX_DISAGREEING;
 use crate::fuzz::{Explorer, Reading};
 use crate::model::{MethodId, Model, Sort, Summand, Total};
 
 const SAMPLES_PER_METHOD: usize = 24;
 const MAX_AMOUNTS: usize = 40;
-/// A bug may make this many methods disagree.
-pub const MAX_DISAGREEING: usize = 2;
 /// Changes are compared modulo this prime, which no power of two is a multiple of.
 const MODULUS: u64 = (1 << 61) - 1;
 

@@ -10,6 +10,7 @@ mod erc1155;
 mod erc20;
 mod erc4626;
 mod erc721;
+mod getters;
 mod inverse;
 mod ledger;
 mod payouts;
@@ -20,6 +21,8 @@ mod states;
 mod stored_guard;
 mod sums;
 mod zero_address;
+
+use std::cell::RefCell;
 
 use proviso_smt::{Node, Term};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -42,6 +45,7 @@ pub struct Clues<'a> {
     ledger: Ledger,
     sums: Vec<sums::Pair>,
     profiles: &'a [&'a Profile],
+    named: RefCell<FxHashMap<Term, Term>>,
 }
 
 type Family = (&'static str, fn(&Clues) -> Vec<Property>);
@@ -88,6 +92,7 @@ pub fn ranked<'a>(explorer: &'a Explorer<'a>, profiles: &'a [&'a Profile]) -> Ve
         ledger: Ledger::new(explorer),
         sums: sums::pairs(model),
         profiles,
+        named: RefCell::default(),
     };
     let mut scope = reserved_names(model);
     let mut renamed: FxHashMap<String, String> = FxHashMap::default();

@@ -11,11 +11,11 @@ use proviso_smt::{BigInt, Evaluator, Linear, Node, Term};
 use proviso_verdict::Level;
 use rustc_hash::FxHashMap;
 
-use super::ledger::MAX_DISAGREEING;
+use super::arithmetic::at_last_update;
 use super::{Clues, zero};
-use crate::findings::{Evidence, Expectation};
+use crate::findings::{Evidence, Expectation, MAX_DISAGREEING};
 use crate::fuzz::{Cause, Reading};
-use crate::model::{Atom, FieldId, MethodId, Model, written_size};
+use crate::model::{FieldId, MethodId, Model, written_size};
 use crate::names;
 use crate::property::{Clause, Form, Property};
 
@@ -57,7 +57,8 @@ fn conversion(model: &Model, quotient: Term) -> Option<[Term; 2]> {
 fn prices(clues: &Clues) -> Vec<Price> {
     let model = clues.model;
     let total_in = |shares: Term| {
-        let [(cell, coefficient)] = &Linear::of(shares).terms[..] else {
+        // Shares that have built up since the last update, as fees do, may be counted already.
+        let [(cell, coefficient)] = &Linear::of(at_last_update(model, shares)).terms[..] else {
             return None;
         };
         let (field, _) = model.as_cell(*cell).filter(|_| coefficient.is_one())?;
@@ -73,20 +74,18 @@ fn prices(clues: &Clues) -> Vec<Price> {
             .iter()
             .flat_map(|method| method.behaviour.results()),
     );
+    let conversions = quotients.into_iter().filter_map(|it| conversion(model, it));
     let mut prices = BTreeSet::new();
-    for [a, b] in quotients
-        .into_iter()
-        .filter_map(|quotient| conversion(model, quotient))
-    {
+    for [a, b] in conversions.collect::<BTreeSet<_>>() {
         for (assets, shares) in [(a, b), (b, a)] {
             let general = |term| {
                 model
                     .generalised(term)
-                    .map(|term| named(model, term))
+                    .map(|term| clues.named(term))
                     .filter(|&term| written_size(term) <= MAX_SIZE)
             };
-            if let (Some(total), Some(assets), Some(shares)) =
-                (total_in(shares), general(assets), model.generalised(shares))
+            if let Some(total) = total_in(shares)
+                && let Some((assets, shares)) = general(assets).zip(general(shares))
             {
                 prices.insert(Price {
                     total,
@@ -114,37 +113,6 @@ fn prices(clues: &Clues) -> Vec<Price> {
         }
     }
     kept
-}
-
-/// The term as a view's result plus a constant, if some view computes it.
-fn named(model: &Model, term: Term) -> Term {
-    let keys: Vec<Term> = model
-        .atoms([term])
-        .into_iter()
-        .filter(|(_, it)| matches!(it.atom, Atom::Parameter(_)))
-        .map(|(key, _)| key)
-        .collect();
-    let by_view = |view| {
-        let offset = (term - model.body(view, &keys)?).as_int()?;
-        Some(model.view(view, &keys) + Term::int(offset))
-    };
-    let is_plain = Linear::of(term)
-        .terms
-        .iter()
-        .all(|(part, _)| model.as_cell(*part).is_some());
-    let views = model.method_ids().filter(|&view| {
-        let it = &model[view];
-        it.is_view()
-            && it.is_nameable()
-            && it.has_plain_inputs()
-            && it.inputs.len() == keys.len()
-            && it.result().is_some()
-    });
-    // A rule cannot force ETH into a view.
-    views
-        .filter(|_| !is_plain && !model.footprint([term]).ether)
-        .find_map(by_view)
-        .unwrap_or(term)
 }
 
 /// Whether a method both takes a payment and makes one.
@@ -206,7 +174,7 @@ pub fn propose(clues: &Clues) -> Vec<Property> {
             .unless(&always)
         };
         properties.extend([always, otherwise]);
-        if model.footprint([assets]).is_exposed() {
+        if model.footprint([assets, shares]).is_exposed() {
             let meaning = format!(
                 "Neither time nor other people's transfers lower the value of a share, which is {ratio}."
             );
@@ -279,11 +247,15 @@ fn products(clues: &Clues, prices: &[Price]) -> Vec<Property> {
 }
 
 impl Price {
-    /// The assets missing at the old price, if they are more than rounding once or twice explains.
-    fn is_beyond_rounding(&self, reading: &Reading) -> Option<bool> {
-        let model = reading.lab.model;
+    /// The assets missing at the old price are more than rounding a few times explains.
+    fn beyond_rounding(&self, model: &Model) -> Term {
         let loss = self.assets * model.after(self.shares) - model.after(self.assets) * self.shares;
-        Some(reading.value(loss)? > reading.value(self.assets + self.shares)? * 2)
+        (self.assets + self.shares).scaled(&4.into()).lt(loss)
+    }
+
+    fn is_beyond_rounding(&self, reading: &Reading) -> Option<bool> {
+        let value = reading.value(self.beyond_rounding(reading.lab.model))?;
+        Some(!value.is_zero())
     }
 }
 
@@ -313,7 +285,8 @@ impl Expectation for Price {
         let is_large = |(_, found): &(usize, crate::fuzz::Break)| {
             self.is_beyond_rounding(&found.reading) != Some(false)
         };
-        let has_large_loss = breaks.values().flatten().any(is_large);
+        let own = &breaks[&evidence.cause];
+        let has_large_loss = own.iter().any(is_large);
         let is_dilution = |(_, found): &(usize, crate::fuzz::Break)| {
             found
                 .reading
@@ -323,8 +296,8 @@ impl Expectation for Price {
         match () {
             _ if !is_redeemable || breaks.len() > MAX_DISAGREEING => None,
             _ if !has_large_loss => Some(Level::LikelyBug),
-            _ if breaks.contains_key(&Cause::Outside) => None,
-            _ if breaks.values().flatten().all(is_dilution) => Some(Level::LikelyBug),
+            _ if evidence.cause == Cause::Outside => None,
+            _ if own.iter().all(is_dilution) => Some(Level::LikelyBug),
             _ => Some(Level::Question),
         }
     }
@@ -352,6 +325,10 @@ impl Expectation for Price {
             true => (Level::LikelyBug, "A caller with no role takes value from the other holders, and can do so again.".into()),
             false => (Level::Question, "The holders lose value. That is right only if this is a fee or a loss that they are meant to bear.".into()),
         })
+    }
+
+    fn grave(&self, model: &Model) -> Option<Term> {
+        Some(self.beyond_rounding(model))
     }
 
     fn covers_reentry(&self) -> bool {

@@ -9,8 +9,7 @@ use proviso_smt::Term;
 use proviso_verdict::Level;
 
 use super::Clues;
-use super::ledger::MAX_DISAGREEING;
-use crate::findings::{Evidence, Expectation};
+use crate::findings::{Evidence, Expectation, MAX_DISAGREEING};
 use crate::fuzz::{Cause, Reading};
 use crate::model::{Atom, FieldId, MethodId, Model, Summand, Total};
 use crate::names;

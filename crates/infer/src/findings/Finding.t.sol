@@ -14,11 +14,11 @@ contract %NAME%Test {
     int256 result;
 
     function test%NAME%() public {
-        deploy(%ARGUMENTS%);
+        deploy(%VALUE%, %ARGUMENTS%);
         %STEPS%
     }
 
-    function deploy(bytes memory arguments) private {
+    function deploy(uint256 value, bytes memory arguments) private {
         wait(0);
         vm.etch(mallory, type(Reentrant).runtimeCode);
         address[4] memory users = [admin, alice, bob, mallory];
@@ -33,7 +33,7 @@ contract %NAME%Test {
         address created;
         vm.prank(admin, admin);
         assembly {
-            created := create(0, add(code, 32), mload(code))
+            created := create(value, add(code, 32), mload(code))
         }
         require(created != address(0), "the deployment failed");
         target = created;

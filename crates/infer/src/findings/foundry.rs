@@ -374,6 +374,7 @@ pub(super) fn test(property: &Property, incident: &Incident) -> Option<String> {
                 "uint256 constant TOKENS = 2 ** {TOKEN_BITS};\n    uint256 constant ETHER = 2 ** {ETHER_BITS};\n    uint256 time = {START_TIME};"
             ),
         ),
+        ("VALUE", incident.deployment.value.to_string()),
         ("ARGUMENTS", encoded(&incident.deployment.arguments)),
         (
             "STEPS",

@@ -3,12 +3,17 @@
 mod foundry;
 mod trace;
 
+use proviso_smt::Term;
 use proviso_verdict::{Finding, Level};
 
 use crate::fuzz::{
     Break, Cause, Checker, Deployment, Explorer, Reading, Record, Step, Transition, shrunk,
 };
+use crate::model::Model;
 use crate::property::Property;
+
+/// A bug may make this many methods disagree with the rest.
+pub const MAX_DISAGREEING: usize = 2;
 
 /// A reason, beyond our guess, to expect a property. Each family has its own.
 pub trait Expectation {
@@ -20,6 +25,12 @@ pub trait Expectation {
     /// What one break amounts to, and why. `None` means that it is no fault.
     fn judge(&self, reading: &Reading) -> Option<(Level, String)>;
 
+    /// A condition on a step that sets a break apart from the lesser ones. The search tries to meet
+    /// it before [`Self::ceiling`] takes the lack of such a break as evidence.
+    fn grave(&self, _model: &Model) -> Option<Term> {
+        None
+    }
+
     /// Whether it should hold even of a call during which the contract is re-entered.
     fn covers_reentry(&self) -> bool {
         false
@@ -29,6 +40,8 @@ pub trait Expectation {
 pub struct Evidence<'a> {
     pub explorer: &'a Explorer<'a>,
     pub record: &'a Record<'a>,
+    /// What is being judged, among the causes in the record.
+    pub cause: Cause,
     /// The guesses that nothing broke.
     pub unbroken: &'a [&'a Property],
 }
@@ -81,27 +94,33 @@ struct Incident<'a> {
     explanation: String,
 }
 
-pub fn finding<'a>(property: &'a Property, evidence: &Evidence<'a>) -> Option<Reproduced> {
-    let (expectation, explorer) = (
-        property
-            .expectation
-            .as_ref()
-            .filter(|_| evidence.record.is_broken())?,
-        evidence.explorer,
-    );
-    let ceiling = expectation.ceiling(evidence)?;
+impl Incident<'_> {
+    fn steps(&self) -> Vec<Step> {
+        self.transitions.iter().map(|it| it.step.clone()).collect()
+    }
+
+    fn cause(&self) -> Cause {
+        self.transitions
+            .last()
+            .map_or(Cause::Deployment, |it| it.step.cause())
+    }
+}
+
+/// The gravest finding that a guess's breaks amount to. `unbroken` are the guesses that nothing broke.
+pub fn finding<'a>(
+    property: &'a Property,
+    explorer: &'a Explorer<'a>,
+    record: &'a Record<'a>,
+    unbroken: &'a [&'a Property],
+) -> Option<Reproduced> {
+    let expectation = property.expectation.as_ref()?;
     let checker = Checker::new(explorer.lab, property);
     let replay = |deployment: &'a Deployment, steps: &[Step]| {
         let mut transitions: Vec<Transition> = Vec::new();
         for step in steps {
-            transitions.push(
-                explorer.lab.take(
-                    transitions
-                        .last()
-                        .map_or(&deployment.state, |last| &last.after),
-                    step,
-                )?,
-            );
+            // A step that fails is left out.
+            let state = transitions.last().map_or(&deployment.state, |it| &it.after);
+            transitions.extend(explorer.lab.take(state, step));
         }
         let breaks = transitions.last().map_or_else(
             || checker.breaks_at_deployment(&deployment.state),
@@ -119,28 +138,41 @@ pub fn finding<'a>(property: &'a Property, evidence: &Evidence<'a>) -> Option<Re
             explanation,
         })
     };
-    let histories = evidence.record.breaks.iter().flat_map(|(cause, breaks)| {
-        breaks.iter().map(move |(index, _)| match cause {
-            Cause::Deployment => (&explorer.deployments[*index], Vec::new()),
-            _ => explorer.history(*index),
-        })
+    let mut incidents = Vec::new();
+    for (&cause, breaks) in &record.breaks {
+        let evidence = Evidence {
+            explorer,
+            record,
+            cause,
+            unbroken,
+        };
+        let Some(ceiling) = expectation.ceiling(&evidence) else {
+            continue;
+        };
+        for (index, _) in breaks {
+            let (deployment, steps) = match cause {
+                Cause::Deployment => (&explorer.deployments[*index], Vec::new()),
+                _ => explorer.history(*index),
+            };
+            incidents.extend(replay(deployment, &steps).map(|it| (it, ceiling)));
+        }
+    }
+    let gravity =
+        |(it, ceiling): &(Incident, Level)| (it.level.max(*ceiling), it.transitions.len());
+    let (first, ceiling) = incidents.into_iter().min_by_key(gravity)?;
+    let steps = shrunk(explorer, first.steps(), |steps| {
+        let incident = replay(first.deployment, steps)?;
+        (incident.level == first.level && incident.cause() == first.cause())
+            .then(|| incident.steps())
     });
-    let incidents = histories.filter_map(|(deployment, steps)| {
-        Some((replay(deployment, &steps)?.level, deployment, steps))
-    });
-    let (level, deployment, steps) =
-        incidents.min_by_key(|(level, _, steps)| (*level, steps.len()))?;
-    let steps = shrunk(steps, |steps| {
-        replay(deployment, steps).is_some_and(|incident| incident.level == level)
-    });
-    let mut incident = replay(deployment, &steps)?;
+    let mut incident = replay(first.deployment, &steps)?;
     if ceiling > incident.level {
         incident.level = ceiling;
         incident.explanation +=
             " The other runs leave it open whether the contract is meant to keep this property.";
     }
     Some(Reproduced {
-        finding: trace::finding(property, &incident, evidence.record),
+        finding: trace::finding(property, &incident, record),
         test: foundry::test(property, &incident),
     })
 }

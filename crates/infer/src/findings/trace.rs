@@ -199,6 +199,7 @@ pub(super) fn finding(property: &Property, incident: &Incident, record: &Record)
             .collect(),
         arg_names: params.map(|param| param.name.clone()).collect(),
         sender: Some(account(model, ADMIN)),
+        value: Some(incident.deployment.value.to_string()).filter(|value| value != "0"),
         timestamp: model.reads_the_clock().then(|| START_TIME.to_string()),
         ..verdict::Call::default()
     };

@@ -7,6 +7,7 @@ use std::rc::Rc;
 use alloy_primitives::{Address, U256};
 use num_traits::Zero;
 use proviso_smt::{BigInt, Evaluator, Function, Node, Term, from_word, to_word};
+use proviso_verdict::Importance;
 
 use super::world::{self, USERS};
 use super::{Call, Explorer, Lab, State, Step, Transition};
@@ -16,6 +17,8 @@ use crate::property::{Clause, Form, Property, Sequel};
 /// How many values each parameter takes, for one, two and more parameters.
 const VALUES_PER_PARAMETER: [usize; 3] = [8, 5, 3];
 const BREAKS_PER_CAUSE: usize = 8;
+/// A guess that cannot lead to a finding is checked only to spare the prover, on this many steps of each kind.
+const CHECKS_OF_A_LESSER_GUESS: usize = 40;
 /// With more causes than this a property is no more than a wrong guess, or is beyond doubt.
 const MAX_CAUSES: usize = 4;
 
@@ -37,6 +40,13 @@ pub enum Cause {
     Outside,
 }
 
+impl Step {
+    pub fn cause(&self) -> Cause {
+        self.call()
+            .map_or(Cause::Outside, |call| Cause::Method(call.method))
+    }
+}
+
 /// A clause that is false.
 #[derive(Clone)]
 pub struct Break<'a> {
@@ -50,6 +60,8 @@ pub struct Record<'a> {
     /// With the index of the transition, or for [`Cause::Deployment`] of the deployment.
     pub breaks: BTreeMap<Cause, Vec<(usize, Break<'a>)>>,
     pub false_clauses: BTreeSet<usize>,
+    /// The causes of a break that is [`grave`](crate::findings::Expectation::grave).
+    pub grave: BTreeSet<Cause>,
     checked: Option<usize>,
 }
 
@@ -134,7 +146,7 @@ impl<'a> Reading<'a> {
                     .map(|(_, value)| value.clone());
             }
             Atom::View(view) => lab.view(state, *view, words)?,
-            Atom::Tokens if !world::STAND_INS.contains(&address(0)) => return None,
+            Atom::Tokens if !lab.is_asset(address(0)) => return None,
             Atom::Tokens if address(1) == lab.address => lab.held(state, Some(address(0))),
             Atom::Tokens => state
                 .chain
@@ -198,7 +210,7 @@ impl<'a> Reading<'a> {
     }
 
     /// Likely values of a sort: those that the step touched come first.
-    fn candidates(&self, sort: &Sort, count: usize) -> Vec<BigInt> {
+    pub fn candidates(&self, sort: &Sort, count: usize) -> Vec<BigInt> {
         let (model, last) = (self.lab.model, &self.states[self.states.len() - 1]);
         let keys = |cells: &[(crate::model::FieldId, Vec<U256>)]| -> Vec<U256> {
             let typed = cells
@@ -385,6 +397,7 @@ impl<'a> Record<'a> {
                     Cause::Deployment,
                     index,
                     checker.breaks_at_deployment(&deployment.state),
+                    None,
                 );
             }
         }
@@ -392,7 +405,15 @@ impl<'a> Record<'a> {
             .checked
             .replace(explorer.transitions.len())
             .unwrap_or(0);
-        for (index, transition) in explorer.transitions.iter().enumerate().skip(first) {
+        let grave = (property.expectation.as_ref()).and_then(|it| it.grave(explorer.lab.model));
+        let is_lesser = property.expectation.is_none() && property.importance != Importance::Key;
+        let mut checks: BTreeMap<Cause, usize> = BTreeMap::new();
+        // The later states are the richer ones, and the earlier ones have the shorter histories.
+        let mut order: Vec<usize> = (first..explorer.transitions.len()).collect();
+        if is_lesser {
+            order.reverse();
+        }
+        for (index, transition) in order.into_iter().map(|it| (it, &explorer.transitions[it])) {
             let is_settled = match property.expectation {
                 _ if property.divisible => self.false_clauses.len() == property.clauses.len(),
                 Some(_) => self.breaks.len() > MAX_CAUSES,
@@ -401,19 +422,22 @@ impl<'a> Record<'a> {
             if is_settled {
                 return;
             }
-            let cause = transition
-                .step
-                .call()
-                .map_or(Cause::Outside, |call| Cause::Method(call.method));
-            self.note(cause, index, checker.breaks(transition));
+            let cause = transition.step.cause();
+            let checks = checks.entry(cause).or_default();
+            if checker.concerns(transition) && (!is_lesser || *checks < CHECKS_OF_A_LESSER_GUESS) {
+                *checks += 1;
+                self.note(cause, index, checker.breaks(transition), grave);
+            }
         }
     }
 
-    fn note(&mut self, cause: Cause, index: usize, breaks: Vec<Break<'a>>) {
+    fn note(&mut self, cause: Cause, index: usize, breaks: Vec<Break<'a>>, grave: Option<Term>) {
         for found in breaks {
             self.false_clauses.insert(found.clause);
             let known = self.breaks.entry(cause).or_default();
-            known.extend((known.len() < BREAKS_PER_CAUSE).then_some((index, found)));
+            let is_grave = |grave| found.reading.value(grave).is_some_and(|it| !it.is_zero());
+            let is_worse = grave.is_some_and(is_grave) && self.grave.insert(cause);
+            known.extend((is_worse || known.len() < BREAKS_PER_CAUSE).then_some((index, found)));
         }
     }
 }

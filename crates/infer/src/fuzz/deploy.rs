@@ -3,12 +3,14 @@
 use std::rc::Rc;
 
 use alloy_dyn_abi::{DynSolType, DynSolValue};
+use alloy_json_abi::StateMutability;
 use alloy_primitives::{Address, Bytes, U256};
 use proviso_evm::chain::{Chain, Receipt, Transaction};
 use proviso_project::Bytecode;
 use proviso_smt::to_word;
 
-use super::generate::{Generator, leaves};
+use super::generate::Generator;
+use super::values::leaves;
 use super::world::{self, ADMIN, ALICE, BOB, STAND_INS};
 use super::{Lab, Reading, State};
 use crate::model::inputs_of;
@@ -21,6 +23,7 @@ const MAX_DEPLOYMENTS: usize = 3;
 #[derive(Clone, Debug)]
 pub struct Deployment {
     pub arguments: Vec<DynSolValue>,
+    pub value: U256,
     pub state: Rc<State>,
     /// A slot that the constructor set, and that is empty again, as it would be behind a proxy.
     pub cleared: Option<U256>,
@@ -37,9 +40,9 @@ impl Deployment {
         let (slot, mut chain) = (*slots.keys().next()?, self.state.chain.clone());
         chain.store(lab.address, slot, U256::ZERO);
         Some(Self {
-            arguments: self.arguments.clone(),
             state: State::new(chain),
             cleared: Some(slot),
+            ..self.clone()
         })
     }
 }
@@ -140,26 +143,28 @@ impl Lab<'_> {
         let data: Bytes = [self.linked(&self.model.contract.creation), encoded]
             .concat()
             .into();
-        let mut chain = genesis.clone();
-        let receipt = self.machine.borrow_mut().run(
-            &mut chain,
-            &Transaction {
+        let constructor = self.model.contract.abi.constructor.as_ref();
+        let is_payable =
+            constructor.is_some_and(|it| it.state_mutability == StateMutability::Payable);
+        let values = [0, 10u128.pow(18), 10u128.pow(25)].map(U256::from);
+        let mut values = values.into_iter().take(if is_payable { 3 } else { 1 });
+        values.find_map(|value| {
+            let mut chain = genesis.clone();
+            let creation = Transaction {
                 from: ADMIN,
                 to: None,
-                value: U256::ZERO,
-                data,
-            },
-        );
-        self.slots.borrow_mut().learn(&receipt.preimages);
-        receipt.success.then(|| {
-            (
-                Deployment {
-                    arguments,
-                    state: State::new(chain),
-                    cleared: None,
-                },
-                receipt,
-            )
+                value,
+                data: data.clone(),
+            };
+            let receipt = self.machine.borrow_mut().run(&mut chain, &creation);
+            self.slots.borrow_mut().learn(&receipt.preimages);
+            let deployment = Deployment {
+                arguments: arguments.clone(),
+                value,
+                state: State::new(chain),
+                cleared: None,
+            };
+            receipt.success.then_some((deployment, receipt))
         })
     }
 

@@ -1,35 +1,28 @@
 //! Grows a tree of states from deployment, returning most often to those that reached new code.
 
-use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use alloy_dyn_abi::DynSolValue;
 use alloy_primitives::U256;
 use proviso_evm::chain::Receipt;
-use proviso_smt::BigInt;
-use rustc_hash::FxHashSet;
+use proviso_work::Deadline;
 
-use super::generate::{Generator, Hints};
+use super::frontier::{Frontier, Position};
+use super::generate::Generator;
+use super::hints::Hints;
 use super::world::{MALLORY, TOKEN_BITS};
 use super::{Call, Deployment, Lab, State, Step, Transition};
-use crate::model::{FieldId, MethodId};
+use crate::model::MethodId;
 
-/// Fixed, so that a run gives the same suite each time.
-const SEED: u64 = 0x5eed;
 const SEQUENCE_STEPS: usize = 24;
 const MAX_DEPTH: usize = 48;
 const REPAIRS: usize = 3;
 const BISECTIONS: usize = 18;
 
-/// A method, whether its amount was at its limit, and the fields that are filled, with whether for Mallory.
-type Shape = (MethodId, bool, BTreeSet<(FieldId, bool)>);
-
-#[derive(Clone, Copy)]
-struct Position {
-    deployment: usize,
-    /// The transition that led here.
-    last: Option<usize>,
-    depth: usize,
+/// Fixed, so that a run gives the same suite each time, unless `PROVISO_FUZZ_SEED` asks for another.
+fn seed() -> u64 {
+    let asked = std::env::var("PROVISO_FUZZ_SEED").ok();
+    asked.and_then(|text| text.parse().ok()).unwrap_or(0x5eed)
 }
 
 pub struct Explorer<'a> {
@@ -37,12 +30,12 @@ pub struct Explorer<'a> {
     pub deployments: Vec<Deployment>,
     pub transitions: Vec<Transition>,
     /// Where each transition started.
-    origins: Vec<Position>,
-    promising: Vec<Position>,
-    covered: FxHashSet<(MethodId, u32, bool)>,
-    shapes: FxHashSet<Shape>,
-    successes: Vec<usize>,
-    generator: Generator<'a>,
+    pub(super) origins: Vec<Position>,
+    pub(super) frontier: Frontier,
+    pub(super) successes: Vec<usize>,
+    pub(super) generator: Generator<'a>,
+    /// After it, the search takes no more steps.
+    pub deadline: Deadline,
     /// The methods in which a proof failed. While there are any, they are tried often, and amounts are pushed to their limits.
     pub focus: Vec<MethodId>,
 }
@@ -50,7 +43,12 @@ pub struct Explorer<'a> {
 impl<'a> Explorer<'a> {
     /// Explores the contract as deployed or, if its initialiser is locked, as it runs behind a proxy.
     pub fn explored(lab: &'a Lab<'a>, steps: usize) -> Self {
-        let mut direct = Self::new(lab, lab.deployments(&mut Generator::new(lab, SEED)));
+        Self::explored_until(lab, steps, Deadline::never())
+    }
+
+    pub fn explored_until(lab: &'a Lab<'a>, steps: usize, deadline: Deadline) -> Self {
+        let deployments = lab.deployments(&mut Generator::new(lab, seed()));
+        let mut direct = Self::new(lab, deployments, deadline);
         direct.explore(steps);
         let cells = direct
             .deployments
@@ -74,6 +72,7 @@ impl<'a> Explorer<'a> {
                 .iter()
                 .filter_map(|it| it.behind_proxy(lab))
                 .collect(),
+            deadline,
         );
         proxied.explore(steps);
         if is_unlocked(&proxied) {
@@ -83,22 +82,23 @@ impl<'a> Explorer<'a> {
         }
     }
 
-    fn new(lab: &'a Lab<'a>, deployments: Vec<Deployment>) -> Self {
-        let generator = Generator::new(lab, SEED);
-        let successes = vec![0; lab.model.methods.len()];
-        let (covered, shapes) = Default::default();
+    fn new(lab: &'a Lab<'a>, deployments: Vec<Deployment>, deadline: Deadline) -> Self {
         Self {
             lab,
             deployments,
             transitions: Vec::new(),
             origins: Vec::new(),
-            promising: Vec::new(),
-            covered,
-            shapes,
-            successes,
-            generator,
+            frontier: Frontier::default(),
+            successes: vec![0; lab.model.methods.len()],
+            generator: Generator::new(lab, seed()),
+            deadline,
             focus: Vec::new(),
         }
+    }
+
+    /// It grows for as long as the search finds something new.
+    pub(super) fn progress(&self) -> usize {
+        self.frontier.progress()
     }
 
     pub fn has_succeeded(&self, method: MethodId) -> bool {
@@ -130,7 +130,7 @@ impl<'a> Explorer<'a> {
             .map(|index| &self.transitions[index])
     }
 
-    fn state(&self, position: Position) -> Rc<State> {
+    pub(super) fn state(&self, position: Position) -> Rc<State> {
         position
             .last
             .map_or(&self.deployments[position.deployment].state, |last| {
@@ -139,31 +139,57 @@ impl<'a> Explorer<'a> {
             .clone()
     }
 
+    pub(super) fn hints(&self, position: Position) -> Hints {
+        let earlier = self
+            .ancestors(position.last)
+            .filter_map(|ancestor| ancestor.step.call().cloned());
+        Hints::of(self.lab, &self.state(position), earlier.take(8).collect())
+    }
+
+    /// A state from which to go on. There must be a deployment.
+    pub(super) fn start(&mut self) -> Position {
+        let resumed = self.frontier.pick(&mut self.generator.rng);
+        if let Some(position) = resumed.filter(|_| self.generator.chance(80)) {
+            return position;
+        }
+        let mut position = Position {
+            deployment: self.generator.rng.usize(..self.deployments.len()),
+            last: None,
+            depth: 0,
+            richness: 0,
+        };
+        // With the stand-ins' first answer, a price or a rate is next to nothing.
+        for selector in self.generator.questions.clone() {
+            let step = self
+                .generator
+                .answer(selector)
+                .filter(|_| self.generator.chance(60));
+            if let Some(answered) = step.and_then(|it| self.lab.take(&self.state(position), &it)) {
+                position = self.record(position, answered, false);
+            }
+        }
+        position
+    }
+
     pub fn explore(&mut self, steps: usize) {
-        let mutators: Vec<MethodId> = self.lab.model.mutators().collect();
-        if self.deployments.is_empty() || mutators.is_empty() {
+        let all: Vec<MethodId> = self.lab.model.mutators().collect();
+        if self.deployments.is_empty() || all.is_empty() {
             return;
         }
         for _ in 0..steps.div_ceil(SEQUENCE_STEPS) {
-            if proviso_work::is_cancelled() {
+            if self.deadline.expired() {
                 return;
             }
             self.generator.rescale();
-            let deployment = self.generator.rng.usize(..self.deployments.len());
-            let recent =
-                &self.promising[self.promising.len() * self.generator.rng.usize(..3) / 3..];
-            let resumed = self
-                .generator
-                .pick(recent)
-                .filter(|_| self.generator.chance(60));
-            let mut position = resumed.unwrap_or(Position {
-                deployment,
-                last: None,
-                depth: 0,
-            });
+            let mut position = self.start();
+            // Some sequences leave the settings alone, since most settings only stop what was working.
+            let is_calm = position.depth > 2 && self.generator.chance(50);
+            let mut mutators = all.clone();
+            mutators.retain(|method| !is_calm || !self.lab.model.restricted.contains(method));
+            let mutators = if mutators.is_empty() { &all } else { &mutators };
             for _ in 0..SEQUENCE_STEPS {
                 position = self
-                    .advance(position, &mutators)
+                    .advance(position, mutators)
                     .filter(|next| next.depth < MAX_DEPTH)
                     .unwrap_or(position);
             }
@@ -171,14 +197,10 @@ impl<'a> Explorer<'a> {
     }
 
     fn advance(&mut self, mut position: Position, mutators: &[MethodId]) -> Option<Position> {
-        let mut state = self.state(position);
-        let earlier = self
-            .ancestors(position.last)
-            .filter_map(|ancestor| ancestor.step.call().cloned())
-            .take(8)
-            .collect();
-        let hints = Hints::of(self.lab, &state, earlier);
-        if self.generator.chance(18)
+        let (mut state, hints) = (self.state(position), self.hints(position));
+        let follows_a_call =
+            (position.last).is_none_or(|last| self.transitions[last].step.call().is_some());
+        if self.generator.chance(if follows_a_call { 22 } else { 6 })
             && let Some(step) = self.generator.outside(&state, &hints)
         {
             return Some(self.record(position, self.lab.take(&state, &step)?, false));
@@ -188,7 +210,7 @@ impl<'a> Explorer<'a> {
             self.generator.pick(mutators)?,
             self.generator.pick(mutators)?,
         ];
-        let method = if self.generator.chance(50) {
+        let method = if self.generator.chance(60) {
             pair[0]
         } else {
             pair.into_iter()
@@ -212,11 +234,14 @@ impl<'a> Explorer<'a> {
                         position = self.record(position, paid, false);
                         state = self.state(position);
                     }
+                    None if self.generator.chance(25) => {
+                        call = self.generator.call(method, None, &hints)
+                    }
                     None => call = self.generator.repaired(&call, &receipt.comparisons)?,
                 }
                 continue;
             };
-            self.successes[method.0] += 1;
+            self.generator.remember(&call);
             if receipt
                 .calls
                 .iter()
@@ -286,7 +311,10 @@ impl<'a> Explorer<'a> {
         }]
         .into_iter()
         .chain(other)
-        {
+        // The stand-in for an authority would let her through.
+        .filter(|inner| {
+            inner.method == call.method || !self.lab.model.asks_an_authority(inner.method)
+        }) {
             let step = Step::Call {
                 call: call.clone(),
                 reentry: Some(inner),
@@ -299,36 +327,59 @@ impl<'a> Explorer<'a> {
     }
 
     /// Whether a call went a way that none to its method has gone.
-    fn cover(&mut self, method: MethodId, receipt: &Receipt) -> bool {
-        let known = self.covered.len();
+    pub(super) fn cover(&mut self, method: MethodId, receipt: &Receipt) -> bool {
+        let covered = &mut self.frontier.covered;
+        let known = covered.len();
         let own = receipt
             .branches
             .iter()
             .filter(|(account, ..)| *account == self.lab.address);
-        self.covered
-            .extend(own.map(|&(_, position, taken)| (method, position, taken)));
-        self.covered.len() > known
+        covered.extend(own.map(|&(_, position, taken)| (method, position, taken)));
+        covered.len() > known
     }
 
     /// Calls with zero amounts cover most code, so a state also counts as new by which fields it fills.
     fn is_new_shape(&mut self, method: MethodId, is_limit: bool, transition: &Transition) -> bool {
-        let cells = self.lab.live_cells(&transition.after).into_iter();
-        let mallory = U256::from_be_slice(&MALLORY[..]);
+        let (cells, mallory) = (
+            self.lab.filled(&transition.after),
+            MALLORY.into_word().into(),
+        );
         let filled = cells
-            .filter(|(field, keys)| self.lab.cell(&transition.after, *field, keys) != BigInt::ZERO)
-            .map(|(field, keys)| (field, keys.contains(&mallory)));
-        self.shapes.insert((method, is_limit, filled.collect()))
+            .iter()
+            .map(|it| (it.field, it.keys.contains(&mallory)));
+        (self.frontier.shapes).insert((method, is_limit, filled.collect()))
     }
 
-    fn record(&mut self, origin: Position, transition: Transition, is_promising: bool) -> Position {
+    fn richness(&self, state: &State) -> usize {
+        let filled = self.lab.filled(state);
+        let fields = filled.chunk_by(|a, b| a.field == b.field);
+        fields
+            .map(|cells| 1 + 2 * usize::from(self.lab.amounts.contains(&cells[0].field)))
+            .sum()
+    }
+
+    pub(super) fn record(
+        &mut self,
+        origin: Position,
+        transition: Transition,
+        is_new: bool,
+    ) -> Position {
         let position = Position {
             last: Some(self.transitions.len()),
             depth: origin.depth + 1,
+            richness: self.richness(&transition.after),
             ..origin
         };
+        if let Some(call) = transition.step.call() {
+            self.successes[call.method.0] += 1;
+            for (field, _) in &transition.changed {
+                let (effect, rng) = ((call.method, *field), &mut self.generator.rng);
+                self.frontier.note_change(effect, position, rng);
+            }
+        }
         self.transitions.push(transition);
         self.origins.push(origin);
-        self.promising.extend(is_promising.then_some(position));
+        self.frontier.novel.extend(is_new.then_some(position));
         position
     }
 }

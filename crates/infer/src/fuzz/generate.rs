@@ -1,12 +1,14 @@
 //! Random calls that have a fair chance to succeed.
 
 use alloy_dyn_abi::{DynSolType, DynSolValue};
-use alloy_primitives::{Address, B256, I256, U256};
+use alloy_primitives::{Address, B256, I256, Selector, U256};
 use fastrand::Rng;
 use proviso_evm::chain::Receipt;
-use proviso_smt::{Term, to_word};
 
-use super::world::{ADMIN, ALICE, BOB, ETHER_BITS, MALLORY, STAND_INS, TOKEN_BITS, USERS};
+use super::hints::Hints;
+use super::uses::{Purpose, Source, Uses, WordUse, uses};
+use super::values::{leaves, number_of, set_number, set_word};
+use super::world::{ADMIN, ALICE, BOB, ETHER_BITS, MALLORY, STAND_INS, TOKEN_BITS};
 use super::{Call, Lab, State, Step};
 use crate::model::{BALANCE_OF, CalloutKind, MethodId, Sort, is_static};
 
@@ -22,137 +24,40 @@ const DURATIONS: [u64; 9] = [
     4 * 365 * 86_400,
 ];
 /// Many contracts keep the time in 32 bits, and mean to.
-const LAST_TIME: u64 = 4_000_000_000;
+pub(super) const LAST_TIME: u64 = 4_000_000_000;
+const REMEMBERED_CALLS: usize = 16;
 
 pub(super) struct Generator<'a> {
     pub rng: Rng,
     lab: &'a Lab<'a>,
     /// The size of the amounts in the current sequence, so that they are comparable.
     scale: usize,
-    /// By method and word.
-    purposes: Vec<Vec<Purpose>>,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Purpose {
-    Key,
-    Callee,
-    Other,
-}
-
-/// What the state and the calls before it suggest.
-#[derive(Default)]
-pub(super) struct Hints {
-    amounts: Vec<U256>,
-    keys: Vec<U256>,
-    /// Those for which something is stored, once for each thing.
-    accounts: Vec<Address>,
-    earlier: Vec<Call>,
-    time: u64,
-}
-
-/// The words inside some values.
-pub(super) fn leaves(values: &mut [DynSolValue]) -> Vec<&mut DynSolValue> {
-    let mut found = Vec::new();
-    for value in values {
-        match value {
-            DynSolValue::Tuple(inner)
-            | DynSolValue::Array(inner)
-            | DynSolValue::FixedArray(inner) => found.extend(leaves(inner)),
-            _ => found.push(value),
-        }
-    }
-    found
-}
-
-/// Sets a number, if the new value fits its type.
-pub(super) fn set_number(leaf: &mut DynSolValue, word: U256) -> bool {
-    match leaf {
-        DynSolValue::Uint(number, bits) if word.bit_len() <= *bits => *number = word,
-        DynSolValue::Int(number, bits) if I256::from_raw(word).bits() as usize <= *bits => {
-            *number = I256::from_raw(word)
-        }
-        _ => return false,
-    }
-    true
-}
-
-pub(super) fn number_of(leaf: &DynSolValue) -> Option<U256> {
-    leaf.as_uint()
-        .map(|(number, _)| number)
-        .or(leaf.as_int().map(|(number, _)| number.into_raw()))
-}
-
-impl Hints {
-    pub fn of(lab: &Lab, state: &State, earlier: Vec<Call>) -> Self {
-        let mut hints = Self {
-            earlier,
-            time: state.chain.time,
-            ..Self::default()
-        };
-        for (field, keys) in lab.live_cells(state) {
-            let value = to_word(&lab.cell(state, field, &keys));
-            if lab.model[field].sort.is_unsigned() && !value.is_zero() {
-                hints.amounts.push(value);
-            }
-            for (key, sort) in keys.into_iter().zip(lab.model[field].keys()) {
-                match sort {
-                    Sort::Address => hints.accounts.push(Address::from_word(key.into())),
-                    _ => hints.keys.push(key),
-                }
-            }
-        }
-        let held = [None]
-            .into_iter()
-            .chain(STAND_INS.map(Some))
-            .map(|asset| lab.held(state, asset));
-        hints
-            .amounts
-            .extend(held.filter(|amount| !amount.is_zero()));
-        hints
-    }
+    /// By method.
+    pub uses: Vec<Uses>,
+    /// By method, some calls that succeeded.
+    remembered: Vec<Vec<Call>>,
+    /// The calls to stand-ins whose answers the contract computes with.
+    pub questions: Vec<Selector>,
 }
 
 impl<'a> Generator<'a> {
     pub fn new(lab: &'a Lab<'a>, seed: u64) -> Self {
-        let model = lab.model;
-        let callees = Term::cone(model.callees());
-        let is_called = |field| {
-            callees.iter().any(|&callee| {
-                model
-                    .as_cell(callee)
-                    .is_some_and(|(called, _)| called == field)
-            })
-        };
-        let purpose = |method: MethodId, word| {
-            let (argument, behaviour) = (model.argument(method, word)?, &model[method].behaviour);
-            let is_kept = behaviour
-                .stores
-                .iter()
-                .any(|store| store.new == argument && is_called(store.field));
-            let is_service = behaviour
-                .callouts
-                .iter()
-                .any(|call| call.target == argument && call.selector.is_some());
-            if is_kept || is_service {
-                return Some(Purpose::Callee);
-            }
-            model
-                .accesses(method)
-                .any(|(_, keys)| keys.contains(&argument))
-                .then_some(Purpose::Key)
-        };
-        let words = |method: MethodId| {
-            (0..model[method].words.len())
-                .map(|word| purpose(method, word).unwrap_or(Purpose::Other))
-                .collect()
-        };
         Self {
             rng: Rng::with_seed(seed),
             lab,
             scale: 60,
-            purposes: model.method_ids().map(words).collect(),
+            uses: uses(lab.model),
+            remembered: vec![Vec::new(); lab.model.methods.len()],
+            questions: lab.model.questions(),
         }
+    }
+
+    pub fn remember(&mut self, call: &Call) {
+        let calls = &mut self.remembered[call.method.0];
+        if calls.len() == REMEMBERED_CALLS {
+            calls.swap_remove(self.rng.usize(..REMEMBERED_CALLS));
+        }
+        calls.push(call.clone());
     }
 
     pub fn chance(&mut self, percent: u8) -> bool {
@@ -227,8 +132,13 @@ impl<'a> Generator<'a> {
     }
 
     fn user(&mut self) -> Address {
-        self.pick(&[ALICE, ALICE, BOB, MALLORY, MALLORY, ADMIN])
-            .unwrap_or_default()
+        let others = self.lab.users();
+        match self.pick(&others).filter(|_| self.chance(60)) {
+            Some(user) => user,
+            None => self
+                .pick(&[ALICE, ALICE, MALLORY, MALLORY, BOB])
+                .unwrap_or(ADMIN),
+        }
     }
 
     /// A dull value of a type, whose arrays have the given length.
@@ -256,7 +166,34 @@ impl<'a> Generator<'a> {
         }
     }
 
-    fn fill(&mut self, leaf: &mut DynSolValue, purpose: Purpose, sender: Address, hints: &Hints) {
+    fn number(&mut self, usage: &WordUse, bits: usize, hints: &Hints) -> U256 {
+        let largest = U256::MAX >> (256 - bits);
+        let number = match self.pick(&usage.telling) {
+            Some(telling)
+                if self.chance(if usage.purpose == Purpose::Setting {
+                    40
+                } else {
+                    8
+                }) =>
+            {
+                telling
+            }
+            _ if usage.purpose == Purpose::Setting && self.chance(15) => largest,
+            _ => self.amount(hints),
+        };
+        let highest = usage.highest.unwrap_or(largest).max(usage.lowest);
+        if (usage.lowest..=highest).contains(&number) {
+            return number;
+        }
+        let span = highest - usage.lowest;
+        match self.rng.u8(..10) {
+            ..4 => highest,
+            4..7 => usage.lowest + self.bits(span.bit_len()).min(span),
+            _ => usage.lowest + U256::from(self.rng.u8(..20)).min(span),
+        }
+    }
+
+    fn fill(&mut self, leaf: &mut DynSolValue, usage: &WordUse, sender: Address, hints: &Hints) {
         let key = self
             .pick(&hints.keys)
             .filter(|_| self.chance(80))
@@ -264,75 +201,161 @@ impl<'a> Generator<'a> {
         match leaf {
             DynSolValue::Address(address) => {
                 *address = match self.rng.u8(..100) {
-                    roll if roll < 3 || purpose == Purpose::Callee && roll < 70 => {
+                    roll if roll < 3 || usage.purpose == Purpose::Callee && roll < 80 => {
                         STAND_INS[self.rng.usize(..4)]
                     }
                     ..5 => Address::ZERO,
                     5..7 => self.lab.address,
                     7..30 => sender,
-                    30..65 => self.pick(&hints.accounts).unwrap_or(*address),
+                    30..60 => self.pick(&hints.accounts).unwrap_or(*address),
                     _ => *address,
                 };
             }
+            DynSolValue::Bool(flag) if self.chance(65) => *flag = usage.needed.unwrap_or(*flag),
             DynSolValue::FixedBytes(word, 32) if self.chance(70) => *word = key.into(),
             DynSolValue::Int(..) => {
                 let amount = self.amount(hints);
-                set_number(
-                    leaf,
-                    if self.chance(40) {
-                        amount.wrapping_neg()
-                    } else {
-                        amount
-                    },
-                );
+                let number = match self.rng.u8(..10) {
+                    ..2 => U256::ZERO,
+                    2..5 => amount.wrapping_neg(),
+                    _ => amount,
+                };
+                set_number(leaf, number);
             }
             DynSolValue::Uint(_, bits) => {
-                let bits = *bits;
-                let number = if purpose == Purpose::Key {
-                    key
-                } else {
-                    self.amount(hints)
-                };
-                let fallback = if self.chance(40) {
-                    U256::MAX >> (256 - bits)
-                } else {
-                    U256::from(self.rng.u8(..20))
-                };
-                let _ = set_number(leaf, number) || set_number(leaf, fallback);
+                let is_key = usage.purpose == Purpose::Key && self.chance(88);
+                let number = self.number(usage, *bits, hints);
+                let _ = is_key && set_number(leaf, key) || set_number(leaf, number);
             }
             _ => {}
         }
     }
 
-    pub fn call(&mut self, method: MethodId, sender: Option<Address>, hints: &Hints) -> Call {
-        let model = self.lab.model;
-        let earlier = self.pick(&hints.earlier);
-        let sender = sender.unwrap_or_else(|| match &earlier {
-            _ if model.restricted.contains(&method) && self.chance(60) => ADMIN,
+    fn sender(&mut self, method: MethodId, hints: &Hints) -> Address {
+        match self.pick(&hints.earlier) {
+            _ if self.lab.model.restricted.contains(&method) && self.chance(60) => self.lab.admin(),
             Some(earlier) if self.chance(30) => earlier.sender,
             _ => self
                 .pick(&hints.accounts)
-                .filter(|known| USERS.iter().any(|(user, _)| user == known) && self.chance(60))
+                .filter(|known| self.lab.users().contains(known) && self.chance(60))
                 .unwrap_or(self.user()),
+        }
+    }
+
+    /// Keys under which something that the method reads is stored.
+    fn row(
+        &mut self,
+        method: MethodId,
+        sender: Option<Address>,
+        hints: &Hints,
+    ) -> Vec<(Source, U256)> {
+        let rows = &self.uses[method.0].rows;
+        let mut tried: Vec<_> = (0..4).filter_map(|_| self.rng.choice(rows)).collect();
+        tried.sort_by_key(|(_, sources)| std::cmp::Reverse(sources.len()));
+        let mut bound = Vec::from_iter(sender.map(|it| (Source::Sender, it.into_word().into())));
+        let users = self.lab.users();
+        for (field, sources) in tried {
+            let fits = |(source, key): (&Option<Source>, &U256)| {
+                let is_a_user = || users.contains(&Address::from_word((*key).into()));
+                let clashes = |(own, value): &(Source, U256)| Some(*own) == *source && value != key;
+                (*source != Some(Source::Sender) || is_a_user()) && !bound.iter().any(clashes)
+            };
+            let cells = hints.filled.iter().filter(|cell| cell.field == *field);
+            let cells = cells.filter(|cell| sources.iter().zip(&cell.keys).all(fits));
+            if let Some(cell) = self.rng.choice(cells.collect::<Vec<_>>()) {
+                let pairs = sources.iter().zip(&cell.keys);
+                bound.extend(pairs.filter_map(|(source, key)| Some(((*source)?, *key))));
+            }
+        }
+        bound
+    }
+
+    /// The hints, with only the amounts that are stored under some keys.
+    fn narrowed(&self, hints: &Hints, bound: &[(Source, U256)]) -> Hints {
+        let is_bound = |key: &U256| bound.iter().any(|(_, value)| value == key);
+        let cells = hints.filled.iter().filter(|cell| {
+            let field = &self.lab.model[cell.field];
+            cell.keys.iter().all(is_bound)
+                && self.lab.amounts.contains(&cell.field)
+                && field.sort.is_unsigned()
         });
+        Hints {
+            amounts: cells.map(|cell| cell.value).collect(),
+            keys: hints.keys.clone(),
+            accounts: hints.accounts.clone(),
+            time: hints.time,
+            ..Hints::default()
+        }
+    }
+
+    pub fn call(&mut self, method: MethodId, sender: Option<Address>, hints: &Hints) -> Call {
+        let model = self.lab.model;
+        let bound = match self.chance(75) {
+            true => self.row(method, sender, hints),
+            false => Vec::new(),
+        };
+        let holder = bound.iter().find(|(source, _)| *source == Source::Sender);
+        let sender = sender
+            .or(holder.map(|(_, key)| Address::from_word((*key).into())))
+            .unwrap_or_else(|| self.sender(method, hints));
+        let near = self.chance(50).then(|| self.narrowed(hints, &bound));
+        let near = near.as_ref().unwrap_or(hints);
         let length = self.rng.usize(..4);
-        let mut purposes = self.purposes[method.0].clone().into_iter();
+        let mut usages = self.uses[method.0].words.clone().into_iter();
         let mut arguments = Vec::new();
         for input in &model[method].inputs {
             let mut argument = [self.plain(&input.ty, length)];
+            // A struct of changes is often valid only if it changes nothing.
+            let is_blank = argument[0].as_tuple().is_some() && self.chance(20);
             for leaf in leaves(&mut argument) {
-                let purpose = is_static(&input.ty)
-                    .then(|| purposes.next())
-                    .flatten()
-                    .unwrap_or(Purpose::Other);
-                self.fill(leaf, purpose, sender, hints);
+                let usage = is_static(&input.ty).then(|| usages.next()).flatten();
+                let usage = usage.unwrap_or_default();
+                if !is_blank || usage.purpose != Purpose::Other {
+                    self.fill(leaf, &usage, sender, near);
+                }
             }
             arguments.extend(argument);
         }
-        // An order, a market or an operation is often named by repeating what created it.
-        if let Some(earlier) = self.pick(&hints.earlier).filter(|_| self.chance(35)) {
-            let all = self.chance(50);
-            for (argument, old) in arguments.iter_mut().zip(earlier.arguments) {
+        self.repeat(method, &mut arguments, hints);
+        let value = if model[method].is_payable() {
+            self.amount(near) % (U256::ONE << (ETHER_BITS - 4))
+        } else {
+            U256::ZERO
+        };
+        let mut call = Call {
+            method,
+            sender,
+            value,
+            arguments,
+        };
+        for (source, key) in bound {
+            if let Source::Word(word) = source {
+                set_word(call.leaves(model).swap_remove(word), key);
+            }
+        }
+        // An admin who installs an attacker as a token or a strategy is no fault of the contract's.
+        let usages = &self.uses[method.0].words;
+        for (leaf, usage) in call.leaves(model).into_iter().zip(usages) {
+            if usage.purpose == Purpose::Callee
+                && model.restricted.contains(&method)
+                && *leaf == MALLORY.into()
+            {
+                *leaf = STAND_INS[0].into();
+            }
+        }
+        call
+    }
+
+    /// An order, a market or an operation is often named by repeating what created it.
+    fn repeat(&mut self, method: MethodId, arguments: &mut [DynSolValue], hints: &Hints) {
+        let own = self.rng.choice(&self.remembered[method.0]).cloned();
+        let sources = [(own, 30), (self.pick(&hints.earlier), 30)];
+        for (source, percent) in sources {
+            let Some(source) = source.filter(|_| self.chance(percent)) else {
+                continue;
+            };
+            let all = self.chance(35);
+            for (argument, old) in arguments.iter_mut().zip(source.arguments) {
                 if argument.as_type() == old.as_type()
                     && (all || old.as_tuple().is_some() || self.chance(50))
                 {
@@ -340,16 +363,20 @@ impl<'a> Generator<'a> {
                 }
             }
         }
-        let value = if model[method].is_payable() {
-            self.amount(hints) % (U256::ONE << (ETHER_BITS - 4))
-        } else {
-            U256::ZERO
-        };
-        Call {
-            method,
-            sender,
-            value,
-            arguments,
+        let usages = self.uses[method.0].words.iter();
+        let words = usages.zip(&self.lab.model[method].words);
+        let naming =
+            words.filter(|(usage, word)| usage.purpose == Purpose::Key && !word.path.is_empty());
+        let mut inputs: Vec<usize> = naming.map(|(_, word)| word.input).collect();
+        inputs.dedup();
+        for input in inputs {
+            let olds = hints.earlier.iter().flat_map(|call| &call.arguments);
+            let olds: Vec<_> = olds
+                .filter(|old| old.as_type() == arguments[input].as_type())
+                .collect();
+            if let Some(old) = self.pick(&olds).filter(|_| self.chance(80)) {
+                arguments[input] = old.clone();
+            }
         }
     }
 
@@ -362,8 +389,7 @@ impl<'a> Generator<'a> {
                 .filter(|wait| hints.time + wait < LAST_TIME)
                 .map(Step::Wait),
             ..8 => {
-                let assets = [None].into_iter().chain(STAND_INS.map(Some));
-                let mut assets: Vec<_> = assets
+                let mut assets: Vec<_> = (self.lab.assets())
                     .filter(|&asset| !self.lab.held(state, asset).is_zero())
                     .collect();
                 assets.extend(
@@ -378,22 +404,17 @@ impl<'a> Generator<'a> {
                 })
             }
             _ => {
-                let callouts = model
-                    .methods
-                    .iter()
-                    .flat_map(|method| &method.behaviour.callouts);
-                let asked =
-                    callouts.filter(|call| call.kind == CalloutKind::Static && !call.names_sender);
-                let selector =
-                    self.pick(&asked.filter_map(|call| call.selector).collect::<Vec<_>>())?;
-                let power =
-                    U256::from(10).pow(U256::from(self.pick(&[0u8, 8, 9, 17, 18, 25, 26, 36])?));
-                Some(Step::Answer {
-                    selector,
-                    word: power * U256::from(self.rng.u8(1..10)),
-                })
+                let selector = self.rng.choice(&self.questions).copied()?;
+                self.answer(selector)
             }
         }
+    }
+
+    /// A price or a rate, in one of the usual units.
+    pub fn answer(&mut self, selector: Selector) -> Option<Step> {
+        let zeros = self.pick(&[0u8, 8, 9, 17, 18, 25, 26, 36])?;
+        let word = U256::from(10).pow(U256::from(zeros)) * U256::from(self.rng.u8(1..10));
+        Some(Step::Answer { selector, word })
     }
 
     /// Some methods expect their payment to have arrived, and revert after reading a token's balance.
@@ -401,7 +422,7 @@ impl<'a> Generator<'a> {
         let asked = reverted
             .calls
             .iter()
-            .filter(|inner| inner.data.starts_with(&BALANCE_OF) && STAND_INS.contains(&inner.to));
+            .filter(|inner| inner.data.starts_with(&BALANCE_OF) && self.lab.is_asset(inner.to));
         let token = self
             .pick(&asked.map(|inner| inner.to).collect::<Vec<_>>())
             .filter(|_| self.chance(60))?;

@@ -1,13 +1,13 @@
 //! Takes one step from a state, and reads the state that results.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 
 use alloy_dyn_abi::DynSolValue;
 use alloy_primitives::{Address, Bytes, Selector, U256};
 use proviso_evm::chain::{Chain, Machine, Receipt, Transaction};
 use proviso_evm::opcode::{PUSH1, PUSH32};
-use proviso_smt::{BigInt, from_word};
+use proviso_smt::{BigInt, from_word, to_word};
 use rustc_hash::FxHashMap;
 
 use super::slots::Slots;
@@ -48,6 +48,15 @@ type ViewCall = (MethodId, Vec<U256>);
 pub struct State {
     pub chain: Chain,
     views: RefCell<FxHashMap<ViewCall, Option<U256>>>,
+    filled: OnceCell<Rc<[Filled]>>,
+}
+
+/// A cell that is not zero.
+#[derive(Debug)]
+pub struct Filled {
+    pub field: FieldId,
+    pub keys: Vec<U256>,
+    pub value: U256,
 }
 
 /// A step that succeeded.
@@ -68,6 +77,8 @@ pub struct Lab<'a> {
     pub address: Address,
     /// The numbers that the code pushes.
     pub constants: Vec<U256>,
+    /// The fields that some method adds to or takes from.
+    pub(super) amounts: Vec<FieldId>,
     pub(super) machine: RefCell<Machine>,
     pub(super) slots: RefCell<Slots>,
     own_balance: U256,
@@ -134,7 +145,7 @@ impl State {
     pub fn new(chain: Chain) -> Rc<Self> {
         Rc::new(Self {
             chain,
-            views: RefCell::default(),
+            ..Self::default()
         })
     }
 }
@@ -177,10 +188,31 @@ impl<'a> Lab<'a> {
             model,
             address,
             constants,
+            amounts: model
+                .field_ids()
+                .filter(|&field| model.is_amount(field))
+                .collect(),
             machine: RefCell::default(),
             slots,
             own_balance: world::balance_slot(address),
         }
+    }
+
+    /// What the contract may hold. `None` is ETH.
+    pub fn assets(&self) -> impl Iterator<Item = Option<Address>> {
+        [None].into_iter().chain(STAND_INS.map(Some))
+    }
+
+    pub fn is_asset(&self, token: Address) -> bool {
+        self.assets().any(|asset| asset == Some(token))
+    }
+
+    pub fn admin(&self) -> Address {
+        ADMIN
+    }
+
+    pub fn users(&self) -> Vec<Address> {
+        world::USERS.map(|(user, _)| user).into()
     }
 
     pub(super) fn run(
@@ -306,8 +338,7 @@ impl<'a> Lab<'a> {
             };
             changed.extend(cells.iter().filter(differs).cloned());
         }
-        let assets = [None].into_iter().chain(STAND_INS.map(Some));
-        let flows = assets
+        let flows = (self.assets())
             .map(|asset| (asset, self.held(before, asset), self.held(&after, asset)))
             .filter(|(_, old, new)| old != new);
         let flows = flows
@@ -358,6 +389,20 @@ impl<'a> Lab<'a> {
             .collect();
         cells.sort_unstable();
         cells
+    }
+
+    pub fn filled(&self, state: &State) -> Rc<[Filled]> {
+        let fill = |(field, keys): (FieldId, Vec<U256>)| {
+            let value = to_word(&self.cell(state, field, &keys));
+            (!value.is_zero()).then_some(Filled { field, keys, value })
+        };
+        let all = || {
+            self.live_cells(state)
+                .into_iter()
+                .filter_map(fill)
+                .collect()
+        };
+        state.filled.get_or_init(all).clone()
     }
 
     /// The keys of the rows that a total ranges over. `None` if a row could have been missed.

@@ -3,10 +3,16 @@
 mod check;
 mod deploy;
 mod explore;
+mod frontier;
 mod generate;
+mod hints;
 mod lab;
 mod shrink;
+mod sketch;
 mod slots;
+mod steer;
+mod uses;
+mod values;
 pub mod world;
 
 pub use check::{Break, Cause, Checker, Reading, Record};
@@ -14,3 +20,4 @@ pub use deploy::Deployment;
 pub use explore::Explorer;
 pub use lab::{Call, Lab, State, Step, Transition};
 pub use shrink::shrunk;
+pub use steer::Helper;

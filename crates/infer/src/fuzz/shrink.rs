@@ -3,11 +3,57 @@
 use alloy_dyn_abi::DynSolValue;
 use alloy_primitives::U256;
 
-use super::Step;
-use super::generate::{leaves, number_of, set_number};
+use super::uses::Purpose;
+use super::values::{leaves, number_of, set_number};
+use super::{Explorer, Step};
 
-/// The simplest sequence found for which `still_breaks` holds. The last step is always kept.
-pub fn shrunk(mut steps: Vec<Step>, still_breaks: impl Fn(&[Step]) -> bool) -> Vec<Step> {
+/// The simplest sequence found that still breaks a property. `replay` returns the steps that
+/// succeeded, if they break it.
+pub fn shrunk(
+    explorer: &Explorer,
+    steps: Vec<Step>,
+    replay: impl Fn(&[Step]) -> Option<Vec<Step>>,
+) -> Vec<Step> {
+    let mut steps = simplified(steps, &replay);
+    // Without the step that made one row, the later rows have lower numbers.
+    while let Some(shorter) = (0..steps.len()).find_map(|index| {
+        let rest = [&steps[..index], &steps[index + 1..]].concat();
+        replay(&renumbered(explorer, rest)?)
+    }) {
+        steps = simplified(shorter, &replay);
+    }
+    // The stand-in for an authority lets anyone through, but the story is the admin's.
+    for index in 0..steps.len() {
+        let mut changed = steps.clone();
+        if let Some(Step::Call { call, .. }) = changed.get_mut(index)
+            && explorer.lab.model.restricted.contains(&call.method)
+        {
+            call.sender = explorer.lab.admin();
+            steps = replay(&changed).unwrap_or(steps);
+        }
+    }
+    steps
+}
+
+/// The steps with each small key lowered by one. `None` if there is no such key.
+fn renumbered(explorer: &Explorer, steps: Vec<Step>) -> Option<Vec<Step>> {
+    let mut changed = steps.clone();
+    for step in &mut changed {
+        let Step::Call { call, .. } = step else {
+            continue;
+        };
+        let usages = &explorer.generator.uses[call.method.0].words;
+        for (leaf, usage) in call.leaves(explorer.lab.model).into_iter().zip(usages) {
+            let is_id = |key: &U256| usage.purpose == Purpose::Key && key.bit_len() <= 4;
+            if let Some(key) = number_of(leaf).filter(is_id) {
+                set_number(leaf, key.saturating_sub(U256::ONE));
+            }
+        }
+    }
+    (changed != steps).then_some(changed)
+}
+
+fn simplified(mut steps: Vec<Step>, replay: impl Fn(&[Step]) -> Option<Vec<Step>>) -> Vec<Step> {
     // Smaller numbers can make steps needless, and the other way round.
     for _ in 0..3 {
         let before = steps.clone();
@@ -15,11 +61,7 @@ pub fn shrunk(mut steps: Vec<Step>, still_breaks: impl Fn(&[Step]) -> bool) -> V
             for end in (length..steps.len()).rev() {
                 if end < steps.len() {
                     let shorter = [&steps[..end - length], &steps[end..]].concat();
-                    steps = if still_breaks(&shorter) {
-                        shorter
-                    } else {
-                        steps
-                    };
+                    steps = replay(&shorter).unwrap_or(steps);
                 }
             }
         }
@@ -29,24 +71,17 @@ pub fn shrunk(mut steps: Vec<Step>, still_breaks: impl Fn(&[Step]) -> bool) -> V
                 .iter()
                 .map(|step| scaled_down(step, power_of_ten(digits)))
                 .collect();
-            steps = if still_breaks(&smaller) {
-                smaller
-            } else {
-                steps
-            };
+            steps = replay(&smaller).unwrap_or(steps);
         }
         for index in (0..steps.len()).rev() {
             for number in 0..numbers(&steps[index]).len() {
                 let with = |value| {
                     let mut changed = steps.clone();
                     changed[index] = with_number(&steps[index], number, value);
-                    changed
+                    replay(&changed).filter(|kept| kept.len() == steps.len())
                 };
-                let simpler = simpler(numbers(&steps[index])[number])
-                    .into_iter()
-                    .map(with)
-                    .find(|changed| still_breaks(changed));
-                steps = simpler.unwrap_or(steps);
+                let mut simpler = simpler(numbers(&steps[index])[number]).into_iter();
+                steps = simpler.find_map(with).unwrap_or(steps);
             }
         }
         if steps == before {
@@ -153,9 +188,10 @@ mod tests {
             steps
                 .iter()
                 .any(|step| matches!(step, Step::Gift { amount, .. } if *amount > U256::from(500)))
+                .then(|| steps.to_vec())
         };
         assert_eq!(
-            shrunk(steps, needs_a_large_gift),
+            simplified(steps, needs_a_large_gift),
             [gift(1000), Step::Wait(0)]
         );
     }

@@ -1,7 +1,7 @@
 //! The users and stand-in contracts that surround the contract under test.
 
 use alloy_dyn_abi::DynSolValue;
-use alloy_primitives::{Address, Bytes, U256, hex, keccak256};
+use alloy_primitives::{Address, B256, Bytes, Selector, U256, hex, keccak256};
 use proviso_evm::chain::{Chain, Machine, Transaction};
 
 pub const SOURCE: &str = include_str!("StandIns.sol");
@@ -74,6 +74,13 @@ pub fn calldata(signature: &str, arguments: Vec<DynSolValue>) -> Bytes {
 /// Where a stand-in keeps a holder's balance.
 pub fn balance_slot(holder: Address) -> U256 {
     keccak256([holder.into_word().0, [0; 32]].concat()).into()
+}
+
+/// What the stand-ins answer to a call that they do not know.
+pub fn answer(chain: &Chain, selector: Selector) -> U256 {
+    let key = B256::right_padding_from(&selector[..]);
+    let slot = keccak256([key.0, U256::ONE.to_be_bytes()].concat());
+    chain.load(STAND_INS[0], slot.into()) ^ U256::ONE
 }
 
 pub fn genesis(machine: &mut Machine) -> Chain {

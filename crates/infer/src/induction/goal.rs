@@ -19,6 +19,7 @@ pub struct Goal {
     pub effort: Effort,
     /// Whether it gets the full timeout.
     pub is_patient: bool,
+    pub has_timed_out: bool,
     pub is_settled: bool,
     pub supports: Vec<Support>,
     /// Any less is known to fail.
@@ -28,6 +29,7 @@ pub struct Goal {
 impl Goal {
     /// Takes in a failed attempt. Returns whether there is anything more to try.
     pub fn escalate(&mut self, answer: Answer, importance: Importance) -> bool {
+        self.has_timed_out |= answer == Answer::TimedOut;
         let is_minor = importance == Importance::Supporting;
         match (answer, self.effort) {
             (Answer::Fails, Effort::Alone) => {

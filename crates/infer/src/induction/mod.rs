@@ -36,6 +36,15 @@ pub enum Standing {
     Unproved(Case, Answer),
 }
 
+/// How far an induction goes.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Pass {
+    /// What matters, and no proof gets the full timeout.
+    Brief,
+    WhatMatters,
+    Everything,
+}
+
 #[derive(Clone)]
 pub struct Candidate {
     pub property: Rc<Property>,
@@ -79,10 +88,21 @@ impl Candidate {
 
 impl Induction<'_> {
     pub fn settle(&mut self) -> Result<(), Error> {
+        self.settle_with(Pass::Everything)
+    }
+
+    /// Short of [`Pass::Everything`], lesser rules are left as if they held.
+    pub fn settle_with(&mut self, pass: Pass) -> Result<(), Error> {
         // Rules wait for the invariants, and lesser rules for those that matter, in case time runs out.
-        while self.round(Property::is_invariant)? {}
-        for importance in [Importance::Key, Importance::Normal, Importance::Supporting] {
-            while self.round(|property| property.importance <= importance)? {}
+        while self.round(pass, Property::is_invariant)? {}
+        let matters = |it: &Property| {
+            it.is_invariant() || it.importance == Importance::Key || it.expectation.is_some()
+        };
+        while self.round(pass, matters)? {}
+        if pass == Pass::Everything {
+            for importance in [Importance::Normal, Importance::Supporting] {
+                while self.round(pass, |it| matters(it) || it.importance <= importance)? {}
+            }
         }
         Ok(())
     }
@@ -104,7 +124,7 @@ impl Induction<'_> {
             .collect()
     }
 
-    fn cases(&self, property: &Property) -> Vec<Case> {
+    pub fn cases(&self, property: &Property) -> Vec<Case> {
         let model = self.screen.model;
         let footprint = property.footprint(model);
         // The other methods keep it trivially, which the proof of the written suite confirms.
@@ -187,7 +207,7 @@ impl Induction<'_> {
     }
 
     /// Tries the open goals of some properties once. Returns whether there were any.
-    fn round(&mut self, is_due: impl Fn(&Property) -> bool) -> Result<bool, Error> {
+    fn round(&mut self, pass: Pass, is_due: impl Fn(&Property) -> bool) -> Result<bool, Error> {
         self.wake_fallbacks();
         let mut open: Vec<(usize, Case, &Goal)> = Vec::new();
         for (index, it) in self
@@ -216,12 +236,25 @@ impl Induction<'_> {
                     <= self.screen.jobs()
             });
         }
+        // Likewise a property that ran out of time in one method waits to see whether that one is proved.
+        let mut retried: BTreeMap<usize, usize> = BTreeMap::new();
+        open.sort_by_key(|(index, _, goal)| (*index, !goal.has_timed_out));
+        open.retain(|&(index, _, goal)| {
+            let property = &self.candidates[index].property;
+            // A failure, which tells the search for bugs where to look, may lie in any method.
+            let is_first_look = property.expectation.is_some() && !goal.has_timed_out;
+            let count = retried.entry(index).or_default();
+            *count += usize::from(!is_first_look);
+            is_first_look
+                || *count <= self.screen.jobs()
+                || supports::is_linear(self.screen.model, property)
+        });
         let attempt = |&(index, case, goal): &(usize, Case, &Goal)| {
             let attempt = self.attempt(&self.candidates[index].property, case, goal.effort);
             (
                 index,
                 Attempt {
-                    timeout: if goal.is_patient {
+                    timeout: if goal.is_patient && pass != Pass::Brief {
                         self.timeout
                     } else {
                         attempt.timeout
@@ -300,18 +333,21 @@ impl Induction<'_> {
                 .enumerate()
                 .filter(|(number, _)| !failing.contains(&(index, *number)));
             let clauses: Vec<_> = kept.map(|(_, clause)| clause.clone()).collect();
-            self.candidates[index] = match clauses.is_empty()
-                || clauses.len() == whole.clauses.len()
-            {
-                true => Candidate::new(whole.clone(), Standing::Unproved(cases[0].0, cases[0].1)),
-                false => Candidate::new(
-                    Rc::new(Property {
-                        clauses,
-                        ..(*whole).clone()
-                    }),
-                    Standing::Holding,
-                ),
-            };
+            self.candidates[index] =
+                match clauses.is_empty() || clauses.len() == whole.clauses.len() {
+                    true => {
+                        let failure = cases.iter().find(|(_, answer)| *answer == Answer::Fails);
+                        let (case, answer) = *failure.unwrap_or(&cases[0]);
+                        Candidate::new(whole.clone(), Standing::Unproved(case, answer))
+                    }
+                    false => Candidate::new(
+                        Rc::new(Property {
+                            clauses,
+                            ..(*whole).clone()
+                        }),
+                        Standing::Holding,
+                    ),
+                };
             for goal in self
                 .candidates
                 .iter_mut()

@@ -3,7 +3,7 @@
 //! All of it is only a source of guesses. Nothing is reported that the prover or revm did not confirm.
 
 use alloy_primitives::Selector;
-use proviso_smt::Term;
+use proviso_smt::{Function, Term};
 
 use super::FieldId;
 
@@ -63,6 +63,8 @@ pub struct Callout {
     pub kind: CalloutKind,
     /// Whether the caller's address is among its arguments.
     pub names_sender: bool,
+    /// The words of its answer, by position.
+    pub reply: Option<Function>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

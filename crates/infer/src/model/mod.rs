@@ -15,9 +15,11 @@ use std::collections::BTreeSet;
 use std::ops::Index;
 use std::sync::Arc;
 
+use alloy_primitives::Selector;
 use proviso_evm::Program;
 use proviso_project::Contract;
 use proviso_smt::{Node, Term};
+use proviso_work::Deadline;
 use rustc_hash::FxHashMap;
 
 pub use behaviour::{Behaviour, Callout, CalloutKind, Flow, Store};
@@ -60,6 +62,15 @@ impl Footprint {
 
 impl<'a> Model<'a> {
     pub fn new(contract: &'a Arc<Contract>, libraries: &'a [Arc<Contract>]) -> Self {
+        Self::until(contract, libraries, Deadline::never())
+    }
+
+    /// A method that cannot be read in its share of the time is left incomplete.
+    pub fn until(
+        contract: &'a Arc<Contract>,
+        libraries: &'a [Arc<Contract>],
+        deadline: Deadline,
+    ) -> Self {
         let mut model = Self {
             contract,
             libraries,
@@ -76,7 +87,7 @@ impl<'a> Model<'a> {
             .map(Program::new)
             .collect();
         for method in model.method_ids() {
-            model.methods[method.0].behaviour = survey::run(&model, &programs, method);
+            model.methods[method.0].behaviour = survey::run(&model, &programs, method, deadline);
         }
         model.keys = keys::Keys::of(&model);
         model.restricted = model.find_restricted();
@@ -134,6 +145,33 @@ impl<'a> Model<'a> {
         self.methods
             .iter()
             .any(|method| method.behaviour.calls(kind))
+    }
+
+    /// The calls to other contracts whose answers are prices, rates and the like.
+    pub fn questions(&self) -> Vec<Selector> {
+        let mut selectors = BTreeSet::new();
+        for behaviour in self.methods.iter().map(|method| &method.behaviour) {
+            let results = Term::cone(behaviour.results());
+            let is_used = |call: &&Callout| {
+                match call.kind {
+                CalloutKind::Static => !call.names_sender,
+                _ => results.iter().any(
+                    |part| matches!(&*part.node(), Node::Apply(own, _) if Some(own) == call.reply.as_ref()),
+                ),
+            }
+            };
+            let asked = behaviour.callouts.iter().filter(is_used);
+            selectors.extend(asked.filter_map(|call| call.selector));
+        }
+        selectors.into_iter().collect()
+    }
+
+    /// Whether some method adds to a field, or takes from it, a quantity that is not fixed.
+    pub fn is_amount(&self, field: FieldId) -> bool {
+        self.stores_to(field).any(|store| {
+            let own = self.cell(field, &store.keys);
+            !store.delta().is_int_constant() && Term::cone([store.new]).contains(&own)
+        })
     }
 
     pub fn reads_the_clock(&self) -> bool {

@@ -41,7 +41,7 @@ impl Model<'_> {
         }
     }
 
-    fn asks_an_authority(&self, method: MethodId) -> bool {
+    pub fn asks_an_authority(&self, method: MethodId) -> bool {
         self[method]
             .behaviour
             .callouts

@@ -32,8 +32,13 @@ struct Surveyor<'a> {
 }
 
 /// `programs` holds the contract and then its libraries.
-pub(super) fn run(model: &Model, programs: &[Arc<Program>], method: MethodId) -> Behaviour {
-    let deadline = Deadline::after(TIME_PER_METHOD);
+pub(super) fn run(
+    model: &Model,
+    programs: &[Arc<Program>],
+    method: MethodId,
+    deadline: Deadline,
+) -> Behaviour {
+    let deadline = deadline.within(TIME_PER_METHOD.min(deadline.remaining() / 4));
     let should_stop = Arc::new(move || deadline.expired());
     let mut engine = Engine::new(Settings {
         loop_bound: 2,
@@ -327,6 +332,7 @@ impl Host for Surveyor<'_> {
             selector: selector.map(Selector::from),
             kind,
             names_sender,
+            reply: None,
         });
         if let (CalloutKind::Token, Some(selector)) = (kind, selector) {
             return self.token_call(engine, state, message, selector);
@@ -343,7 +349,18 @@ impl Host for Surveyor<'_> {
                 when,
             });
         }
-        engine.reply(state, message, |_, _| {})
+        let outcome = engine.reply(state, message, |_, _| {});
+        if let (Some(exit), Some(callout)) = (&outcome.returned, self.seen.callouts.last_mut()) {
+            let first = exit.data.word(&mut exit.state.facts.clone(), 0);
+            let words = |part: Term| match &*part.node() {
+                Node::Apply(function, position) if *position == [Term::from(0)] => {
+                    Some(function.clone())
+                }
+                _ => None,
+            };
+            callout.reply = Term::cone([first]).into_iter().find_map(words);
+        }
+        outcome
     }
 
     fn watches_storage(&self, account: AccountId) -> bool {
