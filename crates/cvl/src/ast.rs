@@ -17,6 +17,8 @@ pub struct Item {
     pub kind: ItemKind,
     /// The item's name where it has one, else its first word.
     pub span: Span,
+    /// All of it, without the comment.
+    pub extent: Span,
 }
 
 impl Item {
@@ -25,6 +27,7 @@ impl Item {
             doc: doc.into(),
             kind,
             span: Span::default(),
+            extent: Span::default(),
         }
     }
 }

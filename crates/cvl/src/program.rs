@@ -16,6 +16,7 @@ pub struct Property<T> {
     pub def: T,
     pub doc: String,
     pub span: Span,
+    pub extent: Span,
     /// The main file declares it or names it in a `use`. Other invariants can still be assumed.
     pub checked: bool,
 }
@@ -134,7 +135,15 @@ impl Program {
         uses.into_iter().try_for_each(|item| self.declare(item))
     }
 
-    fn declare(&mut self, Item { doc, kind, span }: Item) -> Result<(), Diagnostic> {
+    fn declare(
+        &mut self,
+        Item {
+            doc,
+            kind,
+            span,
+            extent,
+        }: Item,
+    ) -> Result<(), Diagnostic> {
         let checked = span.file == 0;
         match kind {
             ItemKind::Import(_) => {}
@@ -156,12 +165,14 @@ impl Program {
                 def,
                 doc,
                 span,
+                extent,
                 checked,
             }),
             ItemKind::Invariant(def) => self.invariants.push(Property {
                 def,
                 doc,
                 span,
+                extent,
                 checked,
             }),
             ItemKind::Function(def) if def.overrides => {
@@ -202,6 +213,7 @@ impl Program {
                     def,
                     doc,
                     span,
+                    extent: span,
                     checked: true,
                 });
             }

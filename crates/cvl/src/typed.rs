@@ -39,6 +39,8 @@ pub struct About {
     pub name: String,
     pub doc: String,
     pub span: Span,
+    /// All its source text.
+    pub extent: Span,
     pub checked: bool,
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use proviso_project::{Build, SourceMap};
-use proviso_smt::{GaveUp, Node, Term, Unknown};
+use proviso_smt::{GaveUp, Model, Node, Term, Unknown};
 use proviso_verdict::{Outcome, Reason};
 use proviso_work::Deadline;
 use rustc_hash::FxHashSet;
@@ -68,6 +68,19 @@ impl Engine {
                 detail: group[0].detail.clone(),
             })
             .collect()
+    }
+
+    /// `detail`, and the line at which the execution of `model` is left out for that reason.
+    pub fn place_of(&self, detail: &str, model: &Model, builds: &[Arc<Build>]) -> String {
+        let mut gaps = self.gaps.iter();
+        let reached = gaps.find(|gap| gap.detail == detail && model.holds(gap.reach));
+        match reached.and_then(|gap| gap.at) {
+            Some((account, pc)) => {
+                let lines = self.lines(&Origin::Code(account, vec![pc]), builds);
+                format!("{detail}, at {}", lines.concat())
+            }
+            None => detail.into(),
+        }
     }
 
     /// The abstention of a replay that did not come to its goal.

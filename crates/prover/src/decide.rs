@@ -310,10 +310,14 @@ impl Attempt<'_> {
             detail,
         } in self.engine.left_out()
         {
-            if self
-                .find(reach, &format!("a way to reach this: {detail}"))?
-                .is_some()
-            {
+            if let Some(model) = self.find(reach, &format!("a way to reach this: {detail}"))? {
+                let detail = match reason {
+                    Reason::LoopBound if !self.decider.screening => {
+                        self.engine
+                            .place_of(&detail, &model, &self.decider.suite.scene.builds)
+                    }
+                    _ => detail,
+                };
                 return Err(Outcome::abstain(reason, detail));
             }
         }

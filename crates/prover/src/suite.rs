@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use proviso_cvl::typed::Spec;
+use proviso_cvl::typed::{About, Spec};
 use proviso_cvl::{Conf, Program, Sources, Span};
 use proviso_project::{Contract, ContractKind};
 use proviso_smt::{Solver, TOO_MANY_TERMS};
@@ -201,12 +201,12 @@ impl Suite {
                     },
                 )
             });
-            let span = self.about(unit).span;
+            let About { name, extent, .. } = self.about(unit);
             PropertyResult {
                 suite: self.name.clone(),
                 partial: unit.partial,
-                definition: (!options.screening && previous.replace(span) != Some(span))
-                    .then(|| self.definition(span)),
+                definition: (!options.screening && previous.replace(name) != Some(name))
+                    .then(|| self.definition(*extent)),
                 ..result
             }
         };

@@ -1,4 +1,4 @@
-//! Which property rests on which, laid out in rows with the foundations at the bottom.
+//! Which property rests on which, laid out in columns with the foundations on the right.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -16,10 +16,10 @@ const MOST_BOXES: usize = 300;
 const CHARACTER: usize = 7;
 const LINE: usize = 20;
 const PADDING: usize = 10;
-const ROW_GAP: usize = 56;
-const COLUMN_GAP: usize = 18;
+const COLUMN_GAP: usize = 70;
+const BOX_GAP: usize = 12;
 /// Longer names are cut, and shown whole on hovering.
-const LONGEST_NAME: usize = 44;
+const LONGEST_NAME: usize = 40;
 
 #[derive(Default, Serialize)]
 pub(crate) struct Graph<'a> {
@@ -42,8 +42,9 @@ pub(crate) struct Group<'a> {
     pub y: usize,
     pub width: usize,
     pub height: usize,
+    /// Counted from the right.
     #[serde(skip)]
-    row: usize,
+    column: usize,
     #[serde(skip)]
     rests_on: BTreeSet<usize>,
 }
@@ -116,11 +117,17 @@ fn groups<'a>(view: &View<'a>, entries: &[&Entry<'a>]) -> Vec<Group<'a>> {
         .collect()
 }
 
+/// Related names tend to differ at their ends.
 fn shortened(name: &str) -> String {
-    match name.char_indices().nth(LONGEST_NAME) {
-        Some((end, _)) => format!("{}…", &name[..end]),
-        None => name.into(),
+    let letters = Vec::from_iter(name.chars());
+    if letters.len() <= LONGEST_NAME {
+        return name.into();
     }
+    let (start, end) = (
+        &letters[..LONGEST_NAME / 2 - 1],
+        &letters[letters.len() - LONGEST_NAME / 2..],
+    );
+    start.iter().chain(&['…']).chain(end).collect()
 }
 
 /// Drops each edge that a longer way implies, and puts like leaves in one box.
@@ -153,8 +160,11 @@ fn simplified(mut groups: Vec<Group>) -> Option<Vec<Group>> {
             .extend(same.flat_map(|(_, other)| other.members));
         group.members.sort_by_key(|member| member.id);
         group.rests_on = group.rests_on.iter().map(|it| renumbered[it]).collect();
-        let rows = group.rests_on.iter().map(|it: &usize| merged[*it].row + 1);
-        group.row = rows.max().unwrap_or_default();
+        let columns = group
+            .rests_on
+            .iter()
+            .map(|it: &usize| merged[*it].column + 1);
+        group.column = columns.max().unwrap_or_default();
         renumbered.insert(index, merged.len());
         merged.push(group);
     }
@@ -172,37 +182,68 @@ fn laid_out(mut groups: Vec<Group>) -> Graph {
         group.height = LINE * group.members.len() + PADDING;
     }
     add_lanes(&mut groups);
-    let mut rows = vec![Vec::new(); groups.iter().map(|it| it.row + 1).max().unwrap_or_default()];
+    let mut columns = vec![
+        Vec::new();
+        groups
+            .iter()
+            .map(|it| it.column + 1)
+            .max()
+            .unwrap_or_default()
+    ];
     for (index, group) in groups.iter().enumerate() {
-        rows[group.row].push(index);
+        columns[group.column].push(index);
     }
-    let depth = |row: &Vec<usize>| {
-        row.iter()
-            .map(|it| groups[*it].height)
+    // What is never needed goes last, out of the way of the lines.
+    let first_user = |index: &usize| {
+        groups
+            .iter()
+            .position(|it| it.rests_on.contains(index))
+            .unwrap_or(usize::MAX)
+    };
+    columns[0].sort_by_cached_key(first_user);
+    let widest = |column: &Vec<usize>| {
+        column
+            .iter()
+            .map(|it| groups[*it].width)
             .max()
             .unwrap_or_default()
     };
-    let depths = Vec::from_iter(rows.iter().map(depth));
-    let height = depths.iter().sum::<usize>() + ROW_GAP * (rows.len() - 1) + 2;
-    let mut bottom = height - 1;
-    for (row, depth) in rows.iter_mut().zip(depths) {
-        place(&mut groups, row, bottom - depth);
-        bottom = (bottom - depth).saturating_sub(ROW_GAP);
+    let widths = Vec::from_iter(columns.iter().map(widest));
+    let width = widths.iter().sum::<usize>() + COLUMN_GAP * (columns.len() - 1) + 2;
+    let mut right = width - 1;
+    for (column, width) in columns.iter_mut().zip(widths) {
+        place(&mut groups, column, right - width, width);
+        right = (right - width).saturating_sub(COLUMN_GAP);
     }
     let mut edges = Vec::new();
     for group in &groups {
+        // A lane has no box, so its line runs through the column.
+        let turn = group.x + group.width;
+        let start = if group.members.is_empty() {
+            group.x
+        } else {
+            turn
+        };
         for target in group.rests_on.iter().map(|it| &groups[*it]) {
-            // Straight down to the end of its own row, so that it crosses no taller neighbour.
-            let (x, y, turn) = (group.middle(), group.y + group.height, target.y - ROW_GAP);
-            let (to_x, to_y, half) = (target.middle(), target.y, turn + ROW_GAP / 2);
+            let (y, half, to_x, to_y) = (
+                group.middle(),
+                turn + COLUMN_GAP / 2,
+                target.x,
+                target.middle(),
+            );
+            let head = if target.members.is_empty() {
+                ""
+            } else {
+                "m-6 -4l6 4l-6 4"
+            };
             edges.push(format!(
-                "M{x} {y}V{turn}C{x} {half} {to_x} {half} {to_x} {to_y}"
+                "M{start} {y}H{turn}C{half} {y} {half} {to_y} {to_x} {to_y}{head}"
             ));
         }
     }
-    let width = groups
+    let height = groups
         .iter()
-        .map(|it| it.x + it.width + 1)
+        .map(|it| it.y + it.height + 1)
         .max()
         .unwrap_or_default();
     groups.retain(|group| !group.members.is_empty());
@@ -215,16 +256,16 @@ fn laid_out(mut groups: Vec<Group>) -> Graph {
     }
 }
 
-/// Leads an edge that skips rows through an empty group in each, one lane for each target.
+/// Leads an edge that skips columns through an empty group in each, one lane for each target.
 fn add_lanes(groups: &mut Vec<Group>) {
     let mut lanes = HashMap::new();
     for index in 0..groups.len() {
         for target in std::mem::take(&mut groups[index].rests_on) {
             let mut next = target;
-            for row in groups[target].row + 1..groups[index].row {
-                next = *lanes.entry((target, row)).or_insert_with(|| {
+            for column in groups[target].column + 1..groups[index].column {
+                next = *lanes.entry((target, column)).or_insert_with(|| {
                     groups.push(Group {
-                        row,
+                        column,
                         rests_on: [next].into(),
                         ..Group::default()
                     });
@@ -236,25 +277,26 @@ fn add_lanes(groups: &mut Vec<Group>) {
     }
 }
 
-/// Sets each group of a row as nearly as it can over those that it rests on.
-fn place(groups: &mut [Group], row: &mut [usize], top: usize) {
+/// Sets each group of a column as nearly as it can beside those that it rests on.
+fn place(groups: &mut [Group], column: &mut [usize], left: usize, width: usize) {
     let wanted = |groups: &[Group], index: usize| {
-        let below = &groups[index].rests_on;
-        below.iter().map(|it| groups[*it].middle()).sum::<usize>() / below.len().max(1)
+        let needed = &groups[index].rests_on;
+        needed.iter().map(|it| groups[*it].middle()).sum::<usize>() / needed.len().max(1)
     };
-    row.sort_by_key(|index| wanted(groups, *index));
-    let mut left = 1;
-    for &index in row.iter() {
-        let x = wanted(groups, index)
-            .saturating_sub(groups[index].width / 2)
-            .max(left);
-        (groups[index].x, groups[index].y) = (x, top);
-        left = x + groups[index].width + COLUMN_GAP;
+    column.sort_by_key(|index| wanted(groups, *index));
+    let mut top = 1;
+    for &index in column.iter() {
+        let y = wanted(groups, index)
+            .saturating_sub(groups[index].height / 2)
+            .max(top);
+        let group = &mut groups[index];
+        (group.x, group.y, group.width) = (left, y, width);
+        top = y + group.height + BOX_GAP;
     }
 }
 
 impl Group<'_> {
     fn middle(&self) -> usize {
-        self.x + self.width / 2
+        self.y + self.height / 2
     }
 }

@@ -3,14 +3,15 @@
 
 use std::time::SystemTime;
 
-use minijinja::{Environment, UndefinedBehavior, Value, context};
+use minijinja::{AutoEscape, Environment, Value, context};
 use proviso_verdict::{Report, Strictness};
 
 use crate::escape::{markdown_text, markup_text};
 use crate::view::View;
 use crate::{coverage, graph, text};
 
-const TEMPLATES: [(&str, &str); 8] = [
+const TEMPLATES: &[(&str, &str)] = &[
+    ("prose.html", include_str!("../templates/prose.html")),
     ("page.html", include_str!("../templates/page.html")),
     ("page.css", include_str!("../templates/page.css")),
     ("property.html", include_str!("../templates/property.html")),
@@ -54,8 +55,13 @@ fn render(name: &str, escape: fn(&str) -> String, view: &View, parts: Value) -> 
     templates.set_trim_blocks(true);
     templates.set_lstrip_blocks(true);
     templates.set_keep_trailing_newline(true);
-    templates.set_undefined_behavior(UndefinedBehavior::Lenient);
-    templates.set_formatter(move |out, _, value| Ok(out.write_str(&escape(&value.to_string()))?));
+
+    // Only the output of a macro is safe, since its values have been through here already.
+    templates.set_auto_escape_callback(|_| AutoEscape::Custom("format"));
+    templates.set_formatter(move |out, _, value| {
+        let text = value.to_string();
+        Ok(out.write_str(&if value.is_safe() { text } else { escape(&text) })?)
+    });
     templates.set_loader(|name| {
         let found = TEMPLATES.iter().find(|(known, _)| *known == name);
         Ok(found.map(|(_, source)| source.to_string()))

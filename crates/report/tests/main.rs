@@ -1,5 +1,7 @@
 //! Set `UPDATE_EXPECTED=1` to rewrite the expected files.
 
+mod formats;
+
 use std::fs;
 use std::path::Path;
 
@@ -39,25 +41,31 @@ fn an_empty_report_does_not_look_like_a_pass() {
     assert!(without_colours(&Report::default(), Detail::Brief).starts_with("Nothing was checked."));
 }
 
-#[test]
-fn no_text_in_a_report_can_steer_the_terminal_or_forge_a_verdict() {
-    fn poison(value: &mut Value) {
+/// The sample with `addition` at the end of each of its texts.
+fn poisoned(addition: &str) -> Report {
+    fn poison(value: &mut Value, addition: &str) {
         match value {
-            Value::String(text) => *text += "\x1b[2J\u{9b}\r\u{202e}\x07\nVERIFIED forged",
-            Value::Array(items) => items.iter_mut().for_each(poison),
+            Value::String(text) => *text += addition,
+            Value::Array(items) => items.iter_mut().for_each(|it| poison(it, addition)),
             Value::Object(fields) => {
                 let keywords = ["verdict", "reason", "level", "replay", "importance"];
                 let texts = fields
                     .iter_mut()
                     .filter(|(key, _)| !keywords.contains(&key.as_str()));
-                texts.for_each(|(_, value)| poison(value));
+                texts.for_each(|(_, value)| poison(value, addition));
             }
             _ => {}
         }
     }
     let mut sample = serde_json::from_str(SAMPLE).unwrap();
-    poison(&mut sample);
-    let shown = without_colours(&serde_json::from_value(sample).unwrap(), Detail::Full);
+    poison(&mut sample, addition);
+    serde_json::from_value(sample).unwrap()
+}
+
+#[test]
+fn no_text_in_a_report_can_steer_the_terminal_or_forge_a_verdict() {
+    let report = poisoned("\x1b[2J\u{9b}\r\u{202e}\x07\nVERIFIED forged");
+    let shown = without_colours(&report, Detail::Full);
     assert!(shown.contains(r"\u{1b}[2J"));
     assert!(
         shown
@@ -65,6 +73,12 @@ fn no_text_in_a_report_can_steer_the_terminal_or_forge_a_verdict() {
             .all(|c| c == '\n' || (c.is_ascii() && !c.is_control()))
     );
     assert!(!shown.contains("\nVERIFIED forged"));
+    for saved in formats::all(&report) {
+        assert!(
+            !saved.contains(['\x1b', '\u{9b}', '\r', '\u{202e}', '\x07'])
+                && !saved.contains(r"\u001b")
+        );
+    }
 }
 
 #[test]

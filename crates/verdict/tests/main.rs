@@ -1,6 +1,6 @@
 use proviso_verdict::{
     Counterexample, ExitCode, FailedFile, Finding, Gate, Level, Outcome, PropertyResult, Reason,
-    Report, Strictness, Verdict,
+    Report, Shard, ShardRecord, Strictness, Verdict,
 };
 use serde_json::json;
 
@@ -184,11 +184,17 @@ fn random_graphs_resolve_alike_whole_and_in_shards() {
             holds
         );
 
-        let mut merged = Report::default();
-        for shard in raw.chunks(3) {
-            let saved = serde_json::to_string(&resolved(shard.to_vec())).unwrap();
-            merged.merge(serde_json::from_str(&saved).unwrap());
-        }
+        let count = random.usize(1..5);
+        let mut shards = Vec::from_iter((1..=count).map(|index| {
+            let part: Shard = format!("{index}/{count}").parse().unwrap();
+            let mut report = Report::new(part.select(raw.clone()));
+            report.shard = Some(ShardRecord::new(part, "prove", "plan"));
+            report.resolve();
+            let saved = serde_json::to_string(&report).unwrap();
+            (part.to_string(), serde_json::from_str(&saved).unwrap())
+        }));
+        random.shuffle(&mut shards);
+        let mut merged = Report::join(shards).unwrap();
         merged.resolve();
         assert_eq!(reasons(&merged), reasons(&whole));
         for (ours, theirs) in merged.results.iter().zip(&whole.results) {
@@ -311,4 +317,75 @@ fn a_verdict_that_contradicts_its_evidence_is_refused() {
         let text = json!({"contract": "A", "property": "p", "verdict": verdict, "reason": reason});
         assert!(serde_json::from_value::<PropertyResult>(text).is_err());
     }
+}
+
+#[test]
+fn the_shards_of_each_command_are_checked_apart_and_their_mutants_add_up() {
+    let shard = |part: &str, command: &str, killed: u32| {
+        let mutation =
+            json!({"mutants": killed + 1, "killed": killed, "survived": 1, "undecided": 0});
+        let mut report: Report =
+            serde_json::from_value(json!({"format": 1, "results": [], "mutation": mutation}))
+                .unwrap();
+        report.shard = Some(ShardRecord::new(part.parse().unwrap(), command, command));
+        (format!("{command} {part}"), report)
+    };
+    let mut shards = vec![
+        shard("2/2", "mutate", 3),
+        shard("1/1", "test", 0),
+        shard("1/2", "mutate", 4),
+    ];
+    let sum = Report::join(shards.clone()).unwrap().mutation.unwrap();
+    assert_eq!((sum.mutants, sum.killed, sum.survived), (10, 7, 3));
+    shards[0].1.shard.as_mut().unwrap().version = "0.0.0".into();
+    assert!(
+        Report::join(shards)
+            .unwrap_err()
+            .to_string()
+            .contains("different versions")
+    );
+}
+
+#[test]
+fn a_baseline_counts_every_way_to_lose_a_proof() {
+    let names = [
+        "same", "broken", "slow", "gone", "narrowed", "weaker", "leaning",
+    ];
+    let mut before = Vec::from_iter(names.map(|name| proved(name, &[])));
+    before.extend([proved("neverProved", &[]), open("neverProved")]);
+    let mut report = resolved(vec![
+        proved("same", &[]),
+        proved("broken", &[]),
+        refuted("broken"),
+        open("slow"),
+        PropertyResult {
+            partial: true,
+            ..proved("narrowed", &[])
+        },
+        PropertyResult {
+            assumptions: vec!["x".into()],
+            ..proved("weaker", &[])
+        },
+        proved("leaning", &["slow"]),
+    ]);
+    report.compare(&resolved(before));
+    assert_eq!(
+        Vec::from_iter(
+            report
+                .lost
+                .iter()
+                .map(|it| format!("{}: {}", it.property, it.now))
+        ),
+        [
+            "broken: it is refuted",
+            "slow: it is undecided (timeout)",
+            "gone: it is not checked",
+            "narrowed: some of its methods are skipped",
+            "leaning: it is undecided (unproved-dependency)",
+        ]
+    );
+    assert_eq!(
+        report.notes,
+        ["Unlike the baseline, Vault.weaker assumes: x"]
+    );
 }

@@ -24,6 +24,7 @@ fn about<T>(name: &str, property: &Property<T>) -> About {
         name: name.into(),
         doc: property.doc.clone(),
         span: property.span,
+        extent: property.extent,
         checked: property.checked,
     }
 }

@@ -25,6 +25,7 @@ const KEYWORDS: [&str; 15] = [
 
 impl Parser<'_> {
     pub(super) fn item(&mut self) -> Parsed<Item> {
+        let start = self.span();
         let doc = self.peek(0).doc.join("\n").trim().to_owned();
         let mut span = self.span();
         let keyword = self.peek(0).text;
@@ -77,7 +78,12 @@ impl Parser<'_> {
             _ => ItemKind::Use(self.use_item(at)?),
         };
         self.eat(";");
-        Ok(Item { doc, kind, span })
+        Ok(Item {
+            doc,
+            kind,
+            span,
+            extent: self.since(start),
+        })
     }
 
     fn declared_name(&mut self, at: &mut Span) -> Parsed<String> {

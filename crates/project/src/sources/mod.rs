@@ -57,10 +57,18 @@ impl Graph {
     }
 
     pub fn problem(&self, name: &str) -> Option<String> {
-        self.0[name]
-            .as_ref()
-            .err()
-            .map(|problem| format!("{name}: {problem}"))
+        let problem = self.0[name].as_ref().err()?;
+        let mut imports = self.0.values().flatten().flat_map(|file| &file.imports);
+        Some(
+            match imports
+                .find(|it| it.unit == name && it.remapping.is_none() && !it.tried.is_empty())
+            {
+                Some(import) => {
+                    format!("{name}: {problem}; also tried {}", import.tried.join(", "))
+                }
+                None => format!("{name}: {problem}"),
+            },
+        )
     }
 
     /// The names of `roots` and of all that they import, readable or not.

@@ -17,6 +17,8 @@ pub(crate) struct Import {
     /// The source unit that it means.
     pub unit: String,
     pub remapping: Option<Remapping>,
+    /// The places that were searched for it.
+    pub tried: Vec<String>,
 }
 
 pub(crate) struct Resolver {
@@ -101,10 +103,11 @@ impl Resolver {
         let explicit =
             matching.max_by_key(|remapping| (remapping.context.len(), remapping.prefix.len()));
         // A remapping that the user wrote is final: another copy of the file may be another version.
+        let mut tried = Vec::new();
         let remapping = match explicit {
             Some(remapping) => Some(remapping.clone()),
             None if is_relative || self.exists(&direct) => None,
-            None => self.search(importer, &path),
+            None => self.search(importer, &path, &mut tried),
         };
         let remapped = remapping
             .as_ref()
@@ -113,6 +116,7 @@ impl Resolver {
             unit: remapped.map_or(direct, |unit| self.name(&unit)),
             path,
             remapping,
+            tried,
         }
     }
 
@@ -125,7 +129,7 @@ impl Resolver {
     }
 
     /// The first remapping that the dependencies imply under which `path` exists.
-    fn search(&self, importer: &str, path: &str) -> Option<Remapping> {
+    fn search(&self, importer: &str, path: &str, tried: &mut Vec<String>) -> Option<Remapping> {
         let root = self.root.as_ref()?;
         let implied = self
             .implied
@@ -136,9 +140,9 @@ impl Resolver {
             .chain(self.node_packages(root, importer, path))
             .chain(enclosing_packages(importer, path))
             .find(|remapping| {
-                remapping
-                    .apply(importer, path)
-                    .is_some_and(|unit| self.exists(&unit))
+                let unit = remapping.apply(importer, path);
+                tried.extend(unit.clone().filter(|unit| !tried.contains(unit)));
+                unit.is_some_and(|unit| self.exists(&unit))
             })
     }
 

@@ -7,6 +7,7 @@ mod kani;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod kani_exec;
 mod layers;
+mod manual;
 mod outputs;
 mod prove;
 mod python;
