@@ -116,7 +116,9 @@ pub struct Sources {
 
 impl Sources {
     pub(crate) fn add(&mut self, path: &Path, text: String) -> u32 {
-        self.files.push((path.to_owned(), text));
+        // A lone carriage return ends a line too. Spans stay right, since no byte moves.
+        let lines = Vec::from_iter(text.split("\r\n").map(|line| line.replace('\r', "\n")));
+        self.files.push((path.to_owned(), lines.join("\r\n")));
         self.files.len() as u32 - 1
     }
 

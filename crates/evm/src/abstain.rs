@@ -71,7 +71,7 @@ impl Engine {
     }
 
     /// `detail`, and the line at which the execution of `model` is left out for that reason.
-    pub fn place_of(&self, detail: &str, model: &Model, builds: &[Arc<Build>]) -> String {
+    pub fn located(&self, detail: &str, model: &Model, builds: &[Arc<Build>]) -> String {
         let mut gaps = self.gaps.iter();
         let reached = gaps.find(|gap| gap.detail == detail && model.holds(gap.reach));
         match reached.and_then(|gap| gap.at) {

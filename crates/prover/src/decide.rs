@@ -314,7 +314,7 @@ impl Attempt<'_> {
                 let detail = match reason {
                     Reason::LoopBound if !self.decider.screening => {
                         self.engine
-                            .place_of(&detail, &model, &self.decider.suite.scene.builds)
+                            .located(&detail, &model, &self.decider.suite.scene.builds)
                     }
                     _ => detail,
                 };

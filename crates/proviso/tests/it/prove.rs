@@ -97,3 +97,19 @@ fn doctor_proves_one_rule_and_refutes_another() {
         .prints("neverFalls is VERIFIED")
         .prints("alwaysRises is REFUTED");
 }
+
+#[test]
+fn a_spec_reads_alike_with_any_line_ending() {
+    let scratch = suite();
+    let spec = scratch.read("project/Vault.spec");
+    for ending in ["\r\n", "\r"] {
+        scratch.write(
+            "project/Vault.spec",
+            format!("\u{feff}{}", spec.replace('\n', ending)),
+        );
+        prove(&scratch, "Vault.conf")
+            .exits(1)
+            .prints("Vault.spec:7")
+            .prints("A deposit never lowers the total.\n");
+    }
+}
