@@ -3,7 +3,11 @@
 //! Invariants that require each other are proved by one joint induction, so a cycle stands exactly
 //! when everything that it can reach stands. That makes this a plain reachability question.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::hash_map::Entry;
+use std::collections::{BTreeSet, HashMap};
+
+use petgraph::algo::kosaraju_scc;
+use petgraph::graph::DiGraph;
 
 use crate::{Outcome, PropertyResult, Reason, Verdict};
 
@@ -15,20 +19,7 @@ pub(crate) fn resolve(results: &mut [PropertyResult], part: bool) {
             .assumptions
             .retain(|assumption| !inherited.contains(assumption));
     }
-    let graph = Graph::new(results, part);
-    let mut known = HashMap::new();
-    let supports: Vec<Option<Support>> = results
-        .iter()
-        .map(|result| {
-            rests_on_proof(result).then(|| {
-                let key = (&result.suite, &result.contract, &result.depends_on);
-                known
-                    .entry(key)
-                    .or_insert_with(|| graph.support(result))
-                    .clone()
-            })
-        })
-        .collect();
+    let supports = Graph::new(results, part).supports(results);
     for (result, support) in results.iter_mut().zip(supports) {
         if let Some(support) = support {
             support.apply(result);
@@ -61,6 +52,9 @@ struct Property<'a> {
 
 /// Properties by contract and name. Several suites may each have one.
 struct Graph<'a>(HashMap<(&'a str, &'a str), Vec<Property<'a>>>);
+
+/// An invariant as a proof names it: from a suite, in a contract.
+type Name<'a> = (Option<&'a str>, &'a str, &'a str);
 
 /// What a proof gets from the invariants that it reaches.
 #[derive(Clone, Default)]
@@ -101,60 +95,97 @@ impl<'a> Graph<'a> {
         Self(graph)
     }
 
-    fn support(&self, result: &'a PropertyResult) -> Support {
-        let mut support = Support::default();
-        let mut seen = HashSet::new();
-        let mut pending: Vec<_> = result
-            .depends_on
-            .iter()
-            .map(|name| (result.suite.as_deref(), name.as_str()))
-            .collect();
-        while let Some((suite, name)) = pending.pop() {
-            if !seen.insert((suite, name)) {
-                continue;
-            }
-            let namesakes = self
-                .0
-                .get(&(result.contract.as_str(), name))
-                .map_or(&[][..], Vec::as_slice);
-            let own = namesakes.iter().find(|p| p.suite == suite);
-            // Another suite's invariant of this name may say something else, or hold in another
-            // scene. Its failure counts against us, but its proof does not count for us.
-            let relevant = own.map_or(namesakes, std::slice::from_ref);
-            let gap = match own {
-                Some(property) if property.partial => Some("this run checked only some methods"),
-                Some(_) => None,
-                None if namesakes.is_empty() => Some("this run did not check it"),
-                None => Some("it was checked only under another conf"),
-            };
-            support
-                .assumptions
-                .extend(gap.map(|gap| format!("invariant {name} holds ({gap})")));
-            for property in relevant {
-                if property.refuted || property.open {
-                    let state = if property.refuted {
-                        "refuted"
-                    } else {
-                        "not decided"
-                    };
-                    support.unproved.insert(format!("{name} ({state})"));
-                }
-                support
-                    .assumptions
-                    .extend(property.assumptions.iter().map(|a| a.to_string()));
-                pending.extend(
-                    property
-                        .depends_on
-                        .iter()
-                        .map(|name| (property.suite, *name)),
-                );
+    /// What each result that rests on a proof gets from all that it reaches.
+    fn supports(&self, results: &'a [PropertyResult]) -> Vec<Option<Support>> {
+        let required = |result: &'a PropertyResult| {
+            let (suite, contract, _) = result.property_id();
+            result
+                .depends_on
+                .iter()
+                .map(move |name| (suite, contract, name.as_str()))
+        };
+        let mut links = DiGraph::<Support, ()>::new();
+        let (mut nodes, mut edges) = (HashMap::new(), Vec::new());
+        let mut pending = Vec::from_iter(results.iter().flat_map(required));
+        while let Some(name) = pending.pop() {
+            if let Entry::Vacant(entry) = nodes.entry(name) {
+                let (support, further) = self.direct_support(name);
+                let node = *entry.insert(links.add_node(support));
+                edges.extend(further.iter().map(|other| (node, *other)));
+                pending.extend(further);
             }
         }
+        links.extend_with_edges(edges.into_iter().map(|(node, other)| (node, nodes[&other])));
+        // Each cycle comes after all that it reaches, so one pass completes the supports.
+        for cycle in kosaraju_scc(&links) {
+            let reached = cycle
+                .iter()
+                .flat_map(|node| links.neighbors(*node).chain([*node]));
+            let whole = Support::union(reached.map(|node| &links[node]));
+            cycle
+                .into_iter()
+                .for_each(|node| links[node] = whole.clone());
+        }
+        let support = |result| Support::union(required(result).map(|name| &links[nodes[&name]]));
+        results
+            .iter()
+            .map(|result| rests_on_proof(result).then(|| support(result)))
+            .collect()
+    }
+
+    /// What requiring one invariant gives by itself, and the invariants that it requires in turn.
+    fn direct_support(&self, (suite, contract, name): Name<'a>) -> (Support, Vec<Name<'a>>) {
+        let namesakes = self.0.get(&(contract, name)).map_or(&[][..], Vec::as_slice);
+        let own = namesakes.iter().find(|p| p.suite == suite);
+        // Another suite's invariant of this name may say something else, or hold in another
+        // scene. Its failure counts against us, but its proof does not count for us.
+        let relevant = own.map_or(namesakes, std::slice::from_ref);
+        let gap = match own {
+            Some(property) if property.partial => Some("this run checked only some methods"),
+            Some(_) => None,
+            None if namesakes.is_empty() => Some("this run did not check it"),
+            None => Some("it was checked only under another conf"),
+        };
+        let (mut support, mut further) = (Support::default(), Vec::new());
         support
+            .assumptions
+            .extend(gap.map(|gap| format!("invariant {name} holds ({gap})")));
+        for property in relevant {
+            if property.refuted || property.open {
+                let state = if property.refuted {
+                    "refuted"
+                } else {
+                    "not decided"
+                };
+                support.unproved.insert(format!("{name} ({state})"));
+            }
+            support
+                .assumptions
+                .extend(property.assumptions.iter().map(|a| a.to_string()));
+            further.extend(
+                property
+                    .depends_on
+                    .iter()
+                    .map(|name| (property.suite, contract, *name)),
+            );
+        }
+        (support, further)
     }
 }
 
 impl Support {
+    fn union<'a>(parts: impl Iterator<Item = &'a Self>) -> Self {
+        let (mut unproved, mut assumptions) = (BTreeSet::new(), BTreeSet::new());
+        for part in parts {
+            unproved.extend(&part.unproved);
+            assumptions.extend(&part.assumptions);
+        }
+        Self {
+            unproved: unproved.into_iter().cloned().collect(),
+            assumptions: assumptions.into_iter().cloned().collect(),
+        }
+    }
+
     fn apply(mut self, result: &mut PropertyResult) {
         self.assumptions
             .retain(|assumption| !result.assumptions.contains(assumption));
