@@ -66,6 +66,37 @@ impl Program {
         Program::from_text(path, spec.to_string())
     }
 
+    /// Adds invariants and definitions as if they were imported, and so are not checked.
+    pub fn import_text(&mut self, path: &Path, text: String) -> Result<(), Error> {
+        let mut items = Vec::new();
+        (self.read(path, text, &mut HashSet::new(), &mut items))
+            .and_then(|()| self.declare_new(items))
+            .map_err(|diagnostic| self.sources.render(&diagnostic))
+    }
+
+    fn declare_new(&mut self, items: Vec<Item>) -> Result<(), Diagnostic> {
+        let taken: HashSet<String> = self.names().map(Into::into).collect();
+        for item in &items {
+            if let ItemKind::Invariant(Invariant { name, .. })
+            | ItemKind::Definition(Definition { name, .. }) = &item.kind
+                && taken.contains(name)
+            {
+                let problem = format!("`{name}` is declared twice");
+                return Err(Diagnostic::new(item.span, problem));
+            }
+        }
+        self.declare_all(items)
+    }
+
+    /// Those of its properties, functions, definitions and ghosts.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        (self.rules.iter().map(|it| &*it.def.name))
+            .chain(self.invariants.iter().map(|it| &*it.def.name))
+            .chain(self.functions.iter().map(|(it, _)| &*it.name))
+            .chain(self.definitions.iter().map(|(it, _)| &*it.name))
+            .chain(self.ghosts.iter().map(|(it, _)| &*it.name))
+    }
+
     pub fn invariant(&self, name: &str) -> Option<&Property<Invariant>> {
         self.invariants
             .iter()

@@ -8,12 +8,17 @@ mod decide;
 mod quantifiers;
 mod run;
 mod scene;
+mod sieve;
 mod suite;
 mod units;
+mod variants;
 
+pub use run::FIRST_PLAIN_ADDRESS;
 pub use scene::Scene;
+pub use sieve::Sieve;
 pub use suite::{Options, Suite};
 pub use units::{Selection, Unit};
+pub use variants::{Setting, Variant};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

@@ -14,7 +14,7 @@ use proviso_work::{Cache, Deadline, KeyBuilder, UnitError, default_jobs, run_uni
 
 use crate::decide::Decider;
 use crate::scene::Replaced;
-use crate::{Error, Scene, Unit};
+use crate::{Error, Scene, Setting, Unit};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 /// The line of a doc comment that marks a property as meant to be refuted.
@@ -30,6 +30,7 @@ pub struct Suite {
     /// The conf's path, by which results are told from those of other suites.
     pub name: Option<String>,
     pub compile_seconds: f64,
+    pub(crate) setting: Setting,
 }
 
 #[derive(Clone, Debug)]
@@ -107,6 +108,7 @@ impl Suite {
             trivial,
             name: None,
             compile_seconds: 0.0,
+            setting: Setting::default(),
         })
     }
 
@@ -190,17 +192,7 @@ impl Suite {
         });
         let mut previous = None;
         let finish = |(unit, result): (&Unit, Result<PropertyResult, UnitError>)| {
-            let result = result.unwrap_or_else(|error| {
-                self.result(
-                    unit,
-                    match error {
-                        UnitError::Panicked(message) if message == TOO_MANY_TERMS => {
-                            Outcome::abstain(Reason::Memory, message)
-                        }
-                        other => Outcome::abstain(Reason::Unsupported, other.to_string()),
-                    },
-                )
-            });
+            let result = result.unwrap_or_else(|error| self.crashed(unit, error));
             let About { name, extent, .. } = self.about(unit);
             PropertyResult {
                 suite: self.name.clone(),
@@ -235,6 +227,16 @@ impl Suite {
             cached: solver.only_recalled(),
             ..result
         }
+    }
+
+    pub(crate) fn crashed(&self, unit: &Unit, error: UnitError) -> PropertyResult {
+        let outcome = match error {
+            UnitError::Panicked(message) if message == TOO_MANY_TERMS => {
+                Outcome::abstain(Reason::Memory, message)
+            }
+            other => Outcome::abstain(Reason::Unsupported, other.to_string()),
+        };
+        self.result(unit, outcome)
     }
 
     fn definition(&self, span: Span) -> String {

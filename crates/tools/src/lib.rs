@@ -20,5 +20,5 @@ pub use process::{Process, run, run_checked, run_spooled};
 pub use reaper::kill_children;
 pub use semver::Version;
 pub use settings::{on_notice, set_offline, tools_dir};
-pub use solc::{DEFAULT_SOLC, Solc, solc_releases, solc_version_in_name};
+pub use solc::{DEFAULT_SOLC, RunningCompilers, Solc, solc_releases, solc_version_in_name};
 pub use z3::{PINNED_Z3, z3};

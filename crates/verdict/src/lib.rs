@@ -6,6 +6,7 @@
 mod baseline;
 mod dependencies;
 mod entry_point;
+mod mutant;
 mod outcome;
 mod report;
 mod result;
@@ -14,8 +15,11 @@ mod trace;
 
 pub use baseline::LostProof;
 pub use entry_point::EntryPoint;
+pub use mutant::{Fate, Mutant};
 pub use outcome::{Outcome, Reason, Verdict};
-pub use report::{ExitCode, FailedFile, Finding, Gate, Level, Mutation, Report, Strictness};
+pub use report::{
+    ExitCode, FailedFile, Finding, Gate, Lemmas, Level, Mutation, Report, Strictness,
+};
 pub use result::{CONSTRUCTOR, Importance, PropertyResult, RESET_TRANSIENT};
 pub use shard::{Shard, ShardError, ShardRecord};
 pub use trace::{Call, Counterexample, Failure, NamedValue, Replay, SourceLine, StorageValue};

@@ -7,8 +7,8 @@ use std::hash::Hash;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Call, EntryPoint, Failure, LostProof, NamedValue, Outcome, PropertyResult, Reason, ShardRecord,
-    Verdict, dependencies,
+    Call, EntryPoint, Failure, LostProof, Mutant, NamedValue, Outcome, PropertyResult, Reason,
+    ShardRecord, Verdict, dependencies,
 };
 
 const FORMAT: u32 = 1;
@@ -32,6 +32,10 @@ pub struct Report {
     pub written: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mutation: Option<Mutation>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub mutants: Vec<Mutant>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub lemmas: Vec<Lemmas>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub entry_points: Vec<EntryPoint>,
     /// What the baseline proved and this run does not.
@@ -102,6 +106,18 @@ pub struct FailedFile {
     pub message: String,
 }
 
+/// Invariants that were found and proved, because one of the user's properties needs them.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Lemmas {
+    pub contract: String,
+    pub property: String,
+    /// Those that the property itself requires.
+    pub required: Vec<String>,
+    /// CVL that proves them, and the conf for it.
+    pub spec: String,
+    pub conf: String,
+}
+
 /// An outside check of the written suite, such as Certora's type checker.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Gate {
@@ -156,6 +172,8 @@ impl Report {
             notes: Vec::new(),
             written: Vec::new(),
             mutation: None,
+            mutants: Vec::new(),
+            lemmas: Vec::new(),
             entry_points: Vec::new(),
             lost: Vec::new(),
             shard: None,
@@ -177,6 +195,8 @@ impl Report {
         extend_distinct(&mut self.written, other.written);
         extend_distinct(&mut self.entry_points, other.entry_points);
         extend_distinct(&mut self.lost, other.lost);
+        extend_distinct(&mut self.lemmas, other.lemmas);
+        self.mutants.extend(other.mutants);
         if let Some(theirs) = other.mutation {
             let ours = self.mutation.get_or_insert_default();
             ours.mutants += theirs.mutants;

@@ -45,6 +45,9 @@ pub struct Call {
     /// The block's time, when it matters.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub timestamp: Option<String>,
+    /// The block's number, when it matters.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub block: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub returns: Vec<String>,
     pub reverted: bool,

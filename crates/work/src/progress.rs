@@ -1,5 +1,6 @@
 //! Progress events. Any crate may send them; only the command line listens and prints.
 
+use std::cell::Cell;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -45,35 +46,56 @@ pub fn note(line: &str) {
     send(Event::Note(line));
 }
 
+thread_local! {
+    static IS_MUTED: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Runs one step of a larger stage. The stages that it starts on this thread send no events.
+pub fn muted<T>(work: impl FnOnce() -> T) -> T {
+    let outer = IS_MUTED.replace(true);
+    let answer = work();
+    IS_MUTED.set(outer);
+    answer
+}
+
 /// A stretch of work that lasts until this is dropped. Threads may share it.
 #[derive(Debug)]
 #[must_use = "the stage ends when it is dropped"]
-pub struct Stage(u64);
+pub struct Stage(Option<u64>);
 
 impl Stage {
     /// `title` reads like "Proving Vault". Pass zero `steps` when their number is not known.
     pub fn start(title: &str, steps: usize) -> Self {
         static STAGES: AtomicU64 = AtomicU64::new(0);
+        if IS_MUTED.get() {
+            return Self(None);
+        }
         let stage = STAGES.fetch_add(1, Ordering::Relaxed);
         send(Event::Started {
             stage,
             title,
             steps,
         });
-        Self(stage)
+        Self(Some(stage))
     }
 
     pub fn working_on(&self, on: &str) {
-        send(Event::Working { stage: self.0, on });
+        if let Some(stage) = self.0 {
+            send(Event::Working { stage, on });
+        }
     }
 
     pub fn step(&self) {
-        send(Event::Stepped { stage: self.0 });
+        if let Some(stage) = self.0 {
+            send(Event::Stepped { stage });
+        }
     }
 }
 
 impl Drop for Stage {
     fn drop(&mut self) {
-        send(Event::Finished { stage: self.0 });
+        if let Some(stage) = self.0 {
+            send(Event::Finished { stage });
+        }
     }
 }

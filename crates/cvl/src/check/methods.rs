@@ -116,6 +116,8 @@ impl<'a> Checker<'a> {
             Err(_) if entry.optional => self.optional.push(&name.name),
             // Shared method lists often name more than one contract has. A call would be an error.
             Err(_) if entry.summary.is_some() || span.file != 0 => {}
+            // These have no selector, and an entry for one has no effect.
+            Err(_) if !entry.envfree && matches!(&*name.name, "receive" | "fallback") => {}
             Err(error) => return Err(error),
         }
         Ok(())

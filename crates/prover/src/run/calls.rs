@@ -150,7 +150,13 @@ impl Run<'_> {
                 Outcome::default()
             });
         }
-        self.call_unknown(engine, state, message, &Summary::Auto, selector)
+        let (paid, unknown) = match self.suite.setting.plain_accounts {
+            true => self.call_plain_account(engine, state, message),
+            false => (Outcome::default(), Some(state)),
+        };
+        let unknown = unknown
+            .map(|state| self.call_unknown(engine, state, message, &Summary::Auto, selector));
+        paid.merge(unknown.unwrap_or_default())
     }
 
     /// An exact entry comes before a wildcard, and that before a contract's catch-all.
@@ -241,6 +247,13 @@ impl Run<'_> {
             from: Some(account),
             ..message.clone()
         });
+        if let Some(deployed) = self.suite.scene.deployed.get(account.0) {
+            // The fallback comes last.
+            let mut methods = deployed.methods.iter();
+            let method = methods.find(|it| Some(it.selector) == selector || it.is_fallback());
+            let names = &mut self.conditions.methods_run;
+            names.extend(method.map(|method| method.name.clone()));
+        }
         let logged = self.log_call(engine, Some(account), message);
         self.active.push(activity);
         self.frames.push((account, selector, message.clone()));

@@ -136,7 +136,7 @@ impl Exec<'_, '_> {
     }
 
     /// Calls any one of the methods, whose contract must be at the address if there is one.
-    fn one_of(
+    pub(super) fn one_of(
         &mut self,
         address: Option<Term>,
         methods: &[Arc<Method>],
@@ -248,6 +248,7 @@ impl Exec<'_, '_> {
     }
 
     fn send(&mut self, method: &Method, env: &abi::Value, data: Data) -> Flow<Data> {
+        self.keep_order(env, !method.is_read_only())?;
         let message = Message {
             data,
             ..message(env, self.address(method.contract))

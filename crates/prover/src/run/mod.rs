@@ -5,6 +5,7 @@ mod calls;
 mod expr;
 mod fresh;
 mod ghosts;
+mod history;
 mod hooks;
 mod invoke;
 mod operators;
@@ -14,6 +15,7 @@ mod stmt;
 mod storage;
 mod summaries;
 mod trace;
+mod trial;
 mod value;
 
 use std::collections::BTreeSet;
@@ -31,7 +33,9 @@ use crate::quantifiers::Closer;
 use crate::units::Task;
 pub(crate) use ghosts::Axioms;
 use ghosts::GhostUse;
+pub use history::FIRST_PLAIN_ADDRESS;
 use path::Exec;
+pub(crate) use trial::{Trial, trial};
 use value::Value;
 
 /// A place in the spec, and the condition under which it is reached and broken, or satisfied.
@@ -63,6 +67,8 @@ pub(crate) struct Conditions {
     pub depends_on: BTreeSet<String>,
     /// The state-changing methods that a rule calls by name.
     pub exercises: BTreeSet<String>,
+    /// The names of all the methods that run.
+    pub methods_run: BTreeSet<String>,
     /// The property's own unknowns, to be made small, and what else makes an example easy to read.
     pub inputs: Vec<Term>,
     pub preferences: Vec<Term>,
@@ -199,6 +205,7 @@ impl<'s> Run<'s> {
                 start: Term::bool(true),
                 depends_on: BTreeSet::new(),
                 exercises: BTreeSet::new(),
+                methods_run: BTreeSet::new(),
                 inputs: Vec::new(),
                 preferences: Vec::new(),
                 trace: None,

@@ -39,7 +39,7 @@ impl<'s> Run<'s> {
         self.add_ghost_axioms(engine);
     }
 
-    fn first_state(&mut self, engine: &mut Engine) -> State {
+    pub(super) fn first_state(&mut self, engine: &mut Engine) -> State {
         let (scene, mut state) = (&self.suite.scene, self.root.clone());
         for account in engine.account_ids() {
             let account_of = engine.account(account);
@@ -184,6 +184,7 @@ impl Exec<'_, '_> {
         for (variable, method) in rule.methods.iter().zip(methods) {
             self.set(variable.slot, Value::Method(method.clone()));
         }
+        self.history()?;
         // These count even if no execution gets to them.
         for stmt in &rule.body {
             match stmt.kind {
@@ -213,7 +214,7 @@ impl Exec<'_, '_> {
         Ok(())
     }
 
-    fn invariant_holds(&mut self, index: usize, args: Vec<Value>) -> Flow<Term> {
+    pub(super) fn invariant_holds(&mut self, index: usize, args: Vec<Value>) -> Flow<Term> {
         let invariant = &self.run.suite.spec.invariants[index];
         // Where the condition reverts it says nothing, and the revert is not the caller's.
         let outer = self.reverted.take();
@@ -253,6 +254,9 @@ impl Exec<'_, '_> {
     fn induction_step(&mut self, index: usize, step: &Step) -> Flow {
         let invariant = &self.run.suite.spec.invariants[index];
         self.note_filtered_methods(invariant);
+        if let Step::Method(_) | Step::ResetTransient = step {
+            self.history()?;
+        }
         (0..invariant.params).try_for_each(|slot| self.declare(slot))?;
         let args: Vec<Value> = self.path.locals[..invariant.params]
             .iter()
@@ -271,12 +275,10 @@ impl Exec<'_, '_> {
         };
         match step {
             Step::Unassumed => {}
-            Step::Constructor => self.construct(block(PreservedStep::Constructor))?,
+            Step::Constructor => _ = self.construct(block(PreservedStep::Constructor))?,
             Step::ResetTransient => {
                 self.prepare(block(PreservedStep::TransactionBoundary), &[])?;
-                self.engine
-                    .account_ids()
-                    .for_each(|account| self.state().world.clear(Scope::Transient(account)));
+                self.end_transaction();
             }
             Step::Method(method) => {
                 let exact = |contract| {
@@ -328,7 +330,11 @@ impl Exec<'_, '_> {
     }
 
     /// Runs a `preserved` block, and gives the environment of the step.
-    fn prepare(&mut self, block: Option<&Preserved>, arguments: &[abi::Value]) -> Flow<abi::Value> {
+    pub(super) fn prepare(
+        &mut self,
+        block: Option<&Preserved>,
+        arguments: &[abi::Value],
+    ) -> Flow<abi::Value> {
         let env = self.fresh("e", &Ty::env())?;
         self.note_input(&env, &Ty::env());
         if let Some(block) = block {
@@ -346,7 +352,8 @@ impl Exec<'_, '_> {
         Ok(env.data())
     }
 
-    fn construct(&mut self, block: Option<&Preserved>) -> Flow {
+    /// Deploys the main contract, and gives the environment of that step.
+    pub(super) fn construct(&mut self, block: Option<&Preserved>) -> Flow<abi::Value> {
         const MAIN: AccountId = AccountId(0);
         self.run.start = None;
         self.initialise_ghosts()?;
@@ -364,12 +371,12 @@ impl Exec<'_, '_> {
             |link| link.contract != 0,
             |_, _, _| {},
         );
-        self.engine
-            .account_ids()
-            .for_each(|account| self.state().world.clear(Scope::Transient(account)));
+        self.end_transaction();
         let constructor = self.run.suite.scene.constructor();
-        let arguments = self.arguments(&constructor, vec![Value::Calldata(0)])?;
+        let calldata = self.fresh("arguments", &Ty::CalldataArg)?;
+        let arguments = self.arguments(&constructor, vec![calldata])?;
         let env = self.prepare(block, &[])?;
+        self.before_deployment(&env)?;
         let types = self.abi_types(&constructor.input_types())?;
         let message = Message {
             data: self.engine.encode(&mut self.path.state, &types, &arguments),
@@ -396,6 +403,6 @@ impl Exec<'_, '_> {
             |link| link.contract == 0,
             agrees,
         );
-        self.assume(Term::bool(true))
+        self.assume(Term::bool(true)).map(|()| env)
     }
 }

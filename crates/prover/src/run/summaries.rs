@@ -290,7 +290,8 @@ impl<'s> Run<'s> {
         summary: &Summary,
         selector: Option<u32>,
     ) -> Outcome {
-        let havocs = !message.is_static && !matches!(summary, Summary::Nondet);
+        let is_tame = self.suite.setting.history.is_some();
+        let havocs = !message.is_static && !matches!(summary, Summary::Nondet) && !is_tame;
         let everything = matches!(summary, Summary::HavocAll);
         let only = message
             .from

@@ -167,6 +167,8 @@ impl Run<'_> {
                 .then(|| show_word(engine, message.caller, &Ty::Address)),
             value: nonzero(message.value),
             timestamp: nonzero(message.environment.timestamp).filter(|_| is_outermost),
+            block: nonzero(message.environment.number)
+                .filter(|_| is_outermost && self.suite.setting.history.is_some()),
             depth: self.frames.len() as u32,
             ..Call::default()
         });

@@ -25,6 +25,8 @@ pub struct Scene {
     /// The folder that the conf's paths start from.
     folder: PathBuf,
     pub(crate) builds: Vec<Arc<Build>>,
+    /// The sources that were compiled in place of those on disk.
+    overlay: BTreeMap<String, String>,
     /// The contracts of `files`, the main one first. Each has the account of the same index.
     pub(crate) deployed: Vec<Deployed>,
     /// The code of those, and then of the libraries that they link.
@@ -45,6 +47,17 @@ impl Scene {
 
     /// Picks the conf's contracts from builds that are already compiled.
     pub fn new(conf: Conf, folder: &Path, builds: Vec<Arc<Build>>) -> Result<Arc<Scene>, Error> {
+        Scene::assemble(conf, folder, builds).map(Arc::new)
+    }
+
+    /// The same conf, compiled with these texts in place of the sources of those names.
+    pub fn with_sources(&self, overlay: BTreeMap<String, String>) -> Result<Arc<Scene>, Error> {
+        let builds = compile::builds(&self.conf, &self.folder, &overlay)?;
+        let scene = Scene::assemble(self.conf.clone(), &self.folder, builds)?;
+        Ok(Arc::new(Scene { overlay, ..scene }))
+    }
+
+    fn assemble(conf: Conf, folder: &Path, builds: Vec<Arc<Build>>) -> Result<Scene, Error> {
         let mut files: Vec<&ConfFile> = conf.files.iter().collect();
         files.sort_by_key(|file| file.contract != conf.contract);
         let mut contracts: Vec<Arc<Contract>> = Vec::new();
@@ -96,6 +109,7 @@ impl Scene {
             conf,
             folder: folder.into(),
             builds,
+            overlay: BTreeMap::new(),
             deployed,
             programs,
             links: Vec::new(),
@@ -105,7 +119,25 @@ impl Scene {
         };
         scene.links = scene.resolve_links()?;
         scene.add_extensions()?;
-        Ok(Arc::new(scene))
+        Ok(scene)
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    pub fn builds(&self) -> &[Arc<Build>] {
+        &self.builds
+    }
+
+    /// The main contract, the others of the conf, and then the libraries that they link, each with its build.
+    pub fn compiled(&self) -> impl Iterator<Item = (&Arc<Contract>, &Arc<Build>)> {
+        self.programs.iter().filter_map(|program| {
+            let is_it = |other| Arc::ptr_eq(other, &program.contract);
+            let mut builds = self.builds.iter();
+            let build = builds.find(|build| build.contracts.iter().any(is_it))?;
+            Some((&program.contract, build))
+        })
     }
 
     pub fn conf(&self) -> &Conf {

@@ -12,7 +12,7 @@ use proviso_cvl::Ty;
 use proviso_cvl::typed::{CallKind, Spec, SummaryEntry};
 use proviso_project::ast::{Function, FunctionKind, Node, Visibility};
 
-use super::{Scene, compile, types};
+use super::{Scene, types};
 use crate::Error;
 
 pub(crate) const SUMMARY_ADDRESS: usize = 0x5e77;
@@ -91,16 +91,13 @@ impl Scene {
                 apply(text, &edits) + &helper(&helper_name(name)),
             )
         });
-        let builds =
-            compile::builds(&self.conf, &self.folder, &overlay.collect()).map_err(|error| {
-                Error::Setup(format!(
-                    "the sources do not compile with the internal summaries in place: {error}"
-                ))
-            })?;
-        Ok((
-            Scene::new(self.conf.clone(), &self.folder, builds)?,
-            replaced,
-        ))
+        let overlay = self.overlay.clone().into_iter().chain(overlay).collect();
+        let scene = self.with_sources(overlay).map_err(|error| {
+            Error::Setup(format!(
+                "the sources do not compile with the internal summaries in place: {error}"
+            ))
+        })?;
+        Ok((scene, replaced))
     }
 
     /// An exact entry comes before a wildcard.

@@ -1,5 +1,6 @@
 //! The report as terminal text. It carries colour codes, which the printer drops where they do not belong.
 
+mod mutants;
 mod page;
 mod properties;
 mod trace;
@@ -53,6 +54,15 @@ pub fn text(report: &Report, detail: Detail) -> String {
         properties::unproved(&mut page, property, show_suite, detail);
     }
     properties::proved(&mut page, &proved, show_suite, detail);
+    for lemmas in &report.lemmas {
+        page.gap();
+        let name = format!("{}.{}", lemmas.contract, lemmas.property);
+        entry_title(&mut page, GREEN, "LEMMAS", &name);
+        page.paragraph(BODY, "Needs   ", &lemmas.required.join(", "));
+        page.gap();
+        page.block(BODY, &lemmas.spec);
+    }
+    mutants::show(&mut page, &report.mutants, detail);
 
     page.gap();
     for note in &report.notes {

@@ -87,6 +87,7 @@ fn describe(call: &Call) -> String {
     line.extend(call.sender.iter().map(|sender| format!(" from {sender}")));
     line.extend(call.value.iter().map(|wei| format!(" with {wei} wei")));
     line.extend(call.timestamp.iter().map(|time| format!(" at time {time}")));
+    line.extend(call.block.iter().map(|block| format!(" in block {block}")));
     if call.reverted {
         line += " reverts";
     } else if !call.returns.is_empty() {

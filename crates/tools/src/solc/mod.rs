@@ -2,6 +2,7 @@
 
 mod native;
 mod node;
+mod running;
 
 use std::path::{Path, PathBuf};
 
@@ -9,6 +10,7 @@ use semver::Version;
 
 use crate::install::write_script;
 use crate::{Error, command, run_checked, tools_dir};
+pub use running::RunningCompilers;
 
 /// The release that is installed when the sources allow it and no other is at hand.
 pub const DEFAULT_SOLC: Version = Version::new(0, 8, 30);

@@ -69,7 +69,17 @@ fn unpack(version: &Version, folder: &Path) -> Result<(), Error> {
 }
 
 pub(super) fn standard_json(folder: &Path, request: &[u8]) -> Result<Vec<u8>, Error> {
-    run_checked(node(DRIVER)?.arg(folder), request, None)
+    // A compiler that was kept running and then fails is asked again afresh, which also says why.
+    match super::running::answer(folder, request) {
+        Some(answer) => Ok(answer),
+        None => run_checked(&mut driver(folder)?, request, None),
+    }
+}
+
+pub(super) fn driver(folder: &Path) -> Result<Command, Error> {
+    let mut driver = node(DRIVER)?;
+    driver.arg(folder);
+    Ok(driver)
 }
 
 /// The words that start the compiler in `folder` as if it were the executable.
