@@ -21,6 +21,7 @@ mod profile;
 mod property;
 mod prover;
 mod spec;
+mod strengthen;
 
 use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
@@ -35,6 +36,7 @@ pub use profile::{Profile, UnknownProfile};
 pub use prover::Prover;
 pub use proviso_prover::Error;
 pub use spec::{is_scaffolding, rules_out_reentry};
+pub use strengthen::strengthen;
 
 #[derive(Clone)]
 pub struct Options {

@@ -90,7 +90,8 @@ pub fn relevant(
     for invariant in invariants {
         let fields = invariant.footprint(model).fields;
         let overlaps = touched.iter().any(|(field, _)| fields.contains(field))
-            || fields.is_empty() && !own.tokens.is_empty();
+            || fields.is_empty()
+                && (!own.tokens.is_empty() || !invariant.footprint(model).is_exposed());
         if !overlaps {
             continue;
         }

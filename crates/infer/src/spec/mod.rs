@@ -18,9 +18,9 @@ use crate::names::Scope;
 use crate::property::Property;
 use ghosts::Ghosts;
 
-const NOT_ZERO: &str = "the caller is not the zero address";
-const NOT_ITSELF: &str = "the caller is not the contract itself";
-const TIME_IS_BOUNDED: &str = "time stays below 2^40";
+pub const NOT_ZERO: &str = "the caller is not the zero address";
+pub const NOT_ITSELF: &str = "the caller is not the contract itself";
+pub const TIME_IS_BOUNDED: &str = "time stays below 2^40";
 const SAME_BLOCK: &str = "views run in the block of the call";
 const LATER_BLOCK: &str = "time goes forward";
 const TOKENS_STAY: &str = "unknown callees do not move the contract's tokens";

@@ -5,6 +5,7 @@ mod completions;
 mod doctor;
 mod generate;
 mod kani;
+mod mutate;
 mod prove;
 mod python;
 mod report;
@@ -36,6 +37,8 @@ pub enum Command {
     Prove(Box<Watched<prove::Args>>),
     /// Prove Foundry symbolic tests, as written for Halmos
     Test(Box<Watched<test::Args>>),
+    /// Measure a suite by the mutants that it kills
+    Mutate(Box<Reported<mutate::Args>>),
     /// Say how ready a project is for automatic proof, and what should change
     Amenability(amenability::Args),
     /// Merge JSON reports and show them
@@ -63,6 +66,7 @@ impl Command {
             Self::Prove(it) => it.reported.run(console, prove::run),
             Self::Test(it) => it.reported.run(console, test::run),
             Self::Completions(args) => completions::run(args, console),
+            Self::Mutate(args) => args.run(console, mutate::run),
             Self::Doctor => doctor::run(console),
             Self::Amenability(args) => amenability::run(args, console),
             Self::Run(it) => it.reported.run(console, run::run),

@@ -29,6 +29,9 @@ pub struct Args {
     /// How many properties to prove at once [default: one per processor]
     #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     jobs: Option<u16>,
+    /// For a property that fails, prove the invariants that it needs, or find calls from deployment that break it
+    #[arg(long, conflicts_with = "check_only")]
+    strengthen: bool,
     /// Ignore cached verdicts; cached compiles are still used
     #[arg(long)]
     no_cache: bool,
@@ -64,9 +67,10 @@ pub fn run(args: Args, console: &Console) -> Result {
     };
     let solver = Solver::new()?;
     let planned = selections.iter().zip(&units);
-    let plan = planned.fold(KeyBuilder::new("plan"), |plan, ((suite, _), units)| {
-        suite.plan(plan, units)
-    });
+    let plan = planned.fold(
+        KeyBuilder::new("plan").part([u8::from(args.strengthen)]),
+        |plan, ((suite, _), units)| suite.plan(plan, units),
+    );
     report.shard = args.shard.record("prove", plan.finish());
     let numbered = units.into_iter().enumerate();
     let own = args.shard.select(
@@ -75,9 +79,11 @@ pub fn run(args: Args, console: &Console) -> Result {
     for group in own.chunk_by(|left, right| left.0 == right.0) {
         let units = Vec::from_iter(group.iter().map(|(_, unit)| unit.clone()));
         let (suite, _) = selections[group[0].0];
-        report
-            .results
-            .extend(suite.prove(&units, &options, &solver));
+        let results = suite.prove(&units, &options, &solver);
+        report.merge(match args.strengthen {
+            true => proviso_infer::strengthen(suite, &units, results, &options, &solver)?,
+            false => Report::new(results),
+        });
     }
     if console.outputs.show_entry_points() && args.shard.get().owns(0) {
         let surveyed = selections
