@@ -50,6 +50,12 @@ pub enum Given {
     Premise(String, &'static str),
 }
 
+pub struct Choice {
+    /// Of the results that would no longer fail.
+    pub positions: Vec<usize>,
+    pub needed: Vec<Given>,
+}
+
 impl Given {
     pub fn fact(&self) -> Option<&Fact> {
         match self {
@@ -167,7 +173,7 @@ impl<'a> Goal<'a> {
         &self,
         mut offered: Vec<Given>,
         deadline: Deadline,
-    ) -> Result<Option<(Vec<usize>, Vec<Given>)>, Error> {
+    ) -> Result<Option<Choice>, Error> {
         let all = Vec::from_iter(self.failing.iter().map(|(position, _)| *position));
         let mut results = Vec::from_iter(self.screen(&all, &offered, deadline)?);
         // Quantifiers may be all that keeps the solver from an answer.
@@ -202,7 +208,7 @@ impl<'a> Goal<'a> {
             needed.extend(offered.pop());
         }
         needed.reverse();
-        Ok(Some((positions, needed)))
+        Ok(Some(Choice { positions, needed }))
     }
 
     fn screen(

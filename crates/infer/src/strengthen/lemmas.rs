@@ -46,7 +46,7 @@ pub struct Proved {
 }
 
 pub enum Attempt {
-    Proved(Proved),
+    Proved(Box<Proved>),
     /// These guesses are false, or could not be proved.
     Lost(Vec<usize>),
 }
@@ -231,12 +231,12 @@ pub fn prove(
                 .find_map(|it| it.env.as_ref())
                 .map(|_| NO_EARLIER.into()),
         );
-        return Ok(Attempt::Proved(Proved {
+        return Ok(Attempt::Proved(Box::new(Proved {
             facts,
             assumptions,
             spec: written.spec,
             conf: written.conf,
-        }));
+        })));
     }
     // Those that were only wanted may fall with their supports, and stand with others.
     let supports = Vec::from_iter(lost.iter().copied().filter(|it| !sources.contains(it)));

@@ -29,7 +29,7 @@ use proviso_work::{Deadline, isolate, on_large_stack, run_units};
 use crate::Error;
 use crate::fuzz::{Explorer, Lab};
 use crate::model::Model;
-use goal::{Given, Goal, Target};
+use goal::{Choice, Given, Goal, Target};
 use lemmas::{Attempt, Proved, Workshop};
 use pool::Pool;
 use templates::Templates;
@@ -67,7 +67,7 @@ pub fn strengthen(
         });
         let mut searches = searches.into_iter();
         goals.retain_mut(|goal| match searches.next() {
-            Some(Ok(search)) => search.is_open(goal, report),
+            Some(Ok(search)) => search.leaves_open(goal, report),
             _ => true,
         });
     };
@@ -163,7 +163,7 @@ fn settle(
     loop {
         let facts = pool.iter().flat_map(|pool| pool.facts());
         let offered = Vec::from_iter(facts.map(Given::Fact).chain(premises.iter().cloned()));
-        let Some((positions, needed)) = goal.choose(offered, deadline)? else {
+        let Some(Choice { positions, needed }) = goal.choose(offered, deadline)? else {
             return Ok(());
         };
         let (facts, mut given): (Vec<_>, Vec<_>) =
@@ -172,7 +172,7 @@ fn settle(
         let mut proved = None;
         if let Some(pool) = pool.as_mut().filter(|_| !facts.is_empty()) {
             match lemmas::prove(pool, &facts, goal, deadline)? {
-                Attempt::Proved(lemmas) => proved = Some(lemmas),
+                Attempt::Proved(lemmas) => proved = Some(*lemmas),
                 Attempt::Lost(guesses) => {
                     pool.discard(&guesses);
                     continue;

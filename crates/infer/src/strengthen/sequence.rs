@@ -48,7 +48,7 @@ pub fn search(goal: &Goal, lengths: RangeInclusive<usize>, deadline: Deadline) -
 
 impl Search {
     /// Reports what was found, if anything was.
-    pub fn is_open(self, goal: &mut Goal, report: &mut Report) -> bool {
+    pub fn leaves_open(self, goal: &mut Goal, report: &mut Report) -> bool {
         let (position, example) = match self {
             Self::Found(position, example) => (position, example),
             Self::Cleared(cleared) => {

@@ -99,12 +99,26 @@ pub fn of_families(model: &Model, properties: Vec<Property>) -> Vec<Rc<Property>
 }
 
 fn guess(model: &Model, clause: Clause) -> Rc<Property> {
-    let mut atoms = model.atoms(clause.given.iter().copied().chain([clause.holds]));
-    atoms.retain(|(_, symbol)| !matches!(symbol.atom, Atom::Parameter(_) | Atom::This));
-    let words = Vec::from_iter(atoms.iter().take(3).map(|(_, it)| model.name_of(&it.atom)));
+    let mut values = Vec::new();
+    for term in [clause.holds]
+        .into_iter()
+        .chain(clause.given.iter().copied())
+    {
+        let atoms = model.atoms([term]).into_iter();
+        values.extend(
+            atoms
+                .filter(|(_, it)| !matches!(it.atom, Atom::Parameter(_) | Atom::This))
+                .map(|(term, _)| term),
+        );
+    }
+    let values = Vec::from_iter(distinct(values));
+    let words = Vec::from_iter(values.iter().take(2).map(|&it| model.word_for(it)));
     let name = names::joined(["about", &words.join(" and ")]);
-    let parts = Vec::from_iter(atoms.iter().map(|(term, _)| model.describe(*term)));
-    let meaning = format!("What every reachable state has in {}.", parts.join(" and "));
+    let mut parts = Vec::from_iter(values.iter().map(|&it| model.describe(it)));
+    let meaning = match parts.pop().unwrap_or_default() {
+        only if parts.is_empty() => format!("Bounds {only}."),
+        last => format!("Relates {} and {last}.", parts.join(", ")),
+    };
     Rc::new(Property::new(name, meaning, Form::Invariant, [clause]))
 }
 
