@@ -7,13 +7,16 @@ use num_traits::ToPrimitive;
 use proviso_smt::{BigInt, Facts, Function, Interval, Linear, Node, Term};
 use rustc_hash::FxHashMap;
 
+use super::alignment::Alignment;
 use super::{Address, Buffer, Piece, Table, divide};
 use crate::Join;
 
 /// Longer constant data, read at an unknown place, gives an unknown value.
 const LARGEST_TABLE: usize = 4096;
-/// How many nested cases one read may make of the merged pointers in its addresses.
-const MOST_SPLITS: u32 = 6;
+/// How often one read may split into cases of the merged pointers in its addresses.
+const MOST_SPLITS: u32 = 24;
+/// A whole word that may be another is only one choice, so it is worth fewer.
+const MOST_SPLITS_OF_WORDS: u32 = 3;
 
 /// A value and, if it was merged, a range that holds wherever that merge is on the path.
 type Reading = (Term, Option<Interval>);
@@ -26,6 +29,7 @@ pub(super) struct Reader<'a> {
     facts: &'a mut Facts,
     readings: FxHashMap<(Option<*const Piece>, Address, i64), Reading>,
     distances: FxHashMap<(Term, Term), Span>,
+    alignment: Alignment,
     splits: u32,
 }
 
@@ -35,6 +39,7 @@ impl<'a> Reader<'a> {
             facts,
             readings: FxHashMap::default(),
             distances: FxHashMap::default(),
+            alignment: Alignment::default(),
             splits: 0,
         }
     }
@@ -105,7 +110,11 @@ impl<'a> Reader<'a> {
                     }
                     _ => {
                         let distance = self.resolved(at.term() - start.term());
-                        if let Some(reading) = self.by_cases(distance, buffer, at, size) {
+                        let is_word =
+                            size == 32 && *written == 32 && self.alignment.is_aligned(distance);
+                        if (!is_word || self.splits < MOST_SPLITS_OF_WORDS)
+                            && let Some(reading) = self.by_cases(distance, buffer, at, size)
+                        {
                             return reading;
                         }
                         let old = self.value(earlier, at, size);
@@ -197,14 +206,16 @@ impl<'a> Reader<'a> {
         if self.splits == MOST_SPLITS {
             return None;
         }
+        self.splits += 1;
         let cases = [condition, !condition].map(|literal| {
             let mut facts = self.facts.in_case(literal)?;
             let mut reader = Reader {
-                splits: self.splits + 1,
+                splits: self.splits,
                 ..Reader::new(&mut facts)
             };
             let at = Address::of(reader.resolved(at.term()));
             let (value, known) = reader.search(buffer, at, size);
+            self.splits = reader.splits;
             let range = facts.range(value);
             Some((
                 value,
@@ -308,7 +319,7 @@ impl<'a> Reader<'a> {
             let repeated = self.bytewise(size, |_, _| value);
             return self.copy_somewhere(distance, Term::int(written), repeated, size, |_| old);
         }
-        if size == 32 && written == 32 && is_aligned(distance) {
+        if size == 32 && written == 32 && self.alignment.is_aligned(distance) {
             return self
                 .facts
                 .decide(distance.equals(Term::from(0)))
@@ -352,7 +363,11 @@ impl<'a> Reader<'a> {
             return new;
         }
         let old = old(self);
-        if size == 1 || size == 32 && is_aligned(distance) && is_aligned(length) {
+        if size == 1
+            || size == 32
+                && self.alignment.is_aligned(distance)
+                && self.alignment.is_aligned(length)
+        {
             return whole.ite(new, old);
         }
         let mixed = self.bytewise(size, |reader, i| {
@@ -424,8 +439,4 @@ impl<'a> Reader<'a> {
             }
         }
     }
-}
-
-fn is_aligned(term: Term) -> bool {
-    term.exact_quotient(&32.into()).is_some()
 }
