@@ -41,11 +41,15 @@ impl Facts {
             let fits = self.product(a, y).le(limit);
             return self.decide(fits.and(is_zero(y).implies(is_zero(a))));
         }
+        let is_wrapped = |term: Term| matches!(*term.node(), Node::Bits { offset: 0, .. });
+        if a.is_int_constant() && is_wrapped(b) {
+            return !self.is_at_most(b, a - Term::from(1));
+        }
         for (side, term) in [a, b].into_iter().enumerate() {
             let Some(cases) = self.unwrapped_cases(term) else {
                 continue;
             };
-            return Term::any(cases.into_iter().map(|(condition, exact)| {
+            let lift = |(condition, exact)| {
                 let mut case = self.clone();
                 let condition = case.assume(condition);
                 match side {
@@ -53,7 +57,12 @@ impl Facts {
                     0 => condition.and(case.is_at_most(exact, b)),
                     _ => condition.and(case.is_at_most(a, exact)),
                 }
-            }));
+            };
+            let mut ways: Vec<Term> = cases.into_iter().map(lift).collect();
+            ways.retain(|way| !way.is_false());
+            // A limit that can be met with and without wrapping says more as a range of the word.
+            let is_limit = is_wrapped(a) && b.is_int_constant() && ways.len() > 1;
+            return if is_limit { plain } else { Term::any(ways) };
         }
         plain
     }
