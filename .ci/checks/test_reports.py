@@ -22,7 +22,7 @@ QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "
 
 def poisoned(value: Any) -> Any:
     if isinstance(value, dict):
-        keywords = ("verdict", "reason", "level", "replay", "importance")
+        keywords = ("verdict", "reason", "level", "replay", "importance", "fate")
         return {key: item if key in keywords else poisoned(item) for key, item in value.items()}
     if isinstance(value, list):
         return [poisoned(item) for item in value]
@@ -67,7 +67,7 @@ class Reports(InProject):
     def test_what_needs_attention_comes_first_and_links_open_their_property(self) -> None:
         self.render(SAMPLE)
         with self.browse() as page:
-            badges = ["LIKELY BUG", "NOT READ", *["REFUTED"] * 2, *["ABSTAIN"] * 2, *["VERIFIED"] * 4]
+            badges = ["LIKELY BUG", "NOT READ", *["REFUTED"] * 2, *["ABSTAIN"] * 2, "SURVIVED", *["VERIFIED"] * 4]
             expect(page.locator(".badge")).to_have_text(badges)
             expect(page.locator("tr.changed td")).to_have_text(["Vault.totalAssets", "2", "1"])
             expect(page.locator(".map tr", has_text="setFee")).to_contain_text("owner == msg.sender")

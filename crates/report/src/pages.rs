@@ -16,6 +16,7 @@ const TEMPLATES: &[(&str, &str)] = &[
     ("page.css", include_str!("../templates/page.css")),
     ("property.html", include_str!("../templates/property.html")),
     ("trace.html", include_str!("../templates/trace.html")),
+    ("mutants.html", include_str!("../templates/mutants.html")),
     ("map.html", include_str!("../templates/map.html")),
     ("graph.html", include_str!("../templates/graph.html")),
     ("summary.md", include_str!("../templates/summary.md")),

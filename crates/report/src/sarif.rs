@@ -165,8 +165,21 @@ fn alerts<'a>(view: &View<'a>, explanations: &Explanations) -> Vec<Alert<'a>> {
                 .iter()
                 .find_map(|it| Some((it.suite.filter(|conf| gate.name.contains(conf))?, 1))),
         });
+    let survivors = view.survivors.iter().map(|mutant| Alert {
+        subject: "mutant".into(),
+        kind: crate::printable(&format!("{}:{} {}", mutant.file, mutant.line, mutant.kind)),
+        level: "note",
+        meaning: Some("Some property notices each change to the source."),
+        text: format!(
+            "No property was shown to notice this change.\n{}",
+            mutant.diff
+        ),
+        accepted: None,
+        place: Some((&mutant.file, mutant.line)),
+    });
     properties
         .chain(findings)
+        .chain(survivors)
         .chain(lost)
         .chain(unread)
         .chain(rejected)

@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 
 use proviso_verdict::{
-    Counterexample, ExitCode, FailedFile, Finding, Gate, Importance, LostProof, Mutation, Outcome,
-    PropertyResult, Reason, Report, SourceLine, Strictness, Verdict,
+    Counterexample, ExitCode, FailedFile, Fate, Finding, Gate, Importance, Lemmas, LostProof,
+    Mutant, Mutation, Outcome, PropertyResult, Reason, Report, SourceLine, Strictness, Verdict,
 };
 use serde::Serialize;
 
@@ -27,6 +27,9 @@ pub(crate) struct View<'a> {
     pub gates: &'a [Gate],
     pub notes: &'a [String],
     pub mutation: Option<Mutation>,
+    /// The mutants that survived or stayed undecided, in source order.
+    pub survivors: Vec<&'a Mutant>,
+    pub lemmas: &'a [Lemmas],
     /// What every proof assumes, and what only some do.
     pub common_assumptions: Vec<&'a str>,
     pub other_assumptions: Vec<&'a str>,
@@ -97,6 +100,10 @@ impl<'a> View<'a> {
         let assumptions = Assumptions::of(&Vec::from_iter(with(Verdict::Verified)));
         let mut findings = Vec::from_iter(&report.findings);
         findings.sort_by_key(|finding| (finding.accepted.is_some(), finding.level));
+        let is_alive =
+            |it: &&Mutant| matches!(it.fate, Fate::Survived { .. } | Fate::Undecided { .. });
+        let mut survivors = Vec::from_iter(report.mutants.iter().filter(is_alive));
+        survivors.sort_by_key(|it| (&it.file, it.line, &it.diff));
         let named = report.results.iter().map(|result| &result.contract);
         let contracts = named.chain(report.entry_points.iter().map(|entry| &entry.contract));
         let (standing, headline) = standing(report, &all, strictness);
@@ -115,6 +122,8 @@ impl<'a> View<'a> {
             gates: &report.gates,
             notes: &report.notes,
             mutation: report.mutation,
+            survivors,
+            lemmas: &report.lemmas,
             common_assumptions: assumptions.common,
             other_assumptions: assumptions.numbered,
             strict: strictness == Strictness::Strict,

@@ -48,7 +48,7 @@ fn poisoned(addition: &str) -> Report {
             Value::String(text) => *text += addition,
             Value::Array(items) => items.iter_mut().for_each(|it| poison(it, addition)),
             Value::Object(fields) => {
-                let keywords = ["verdict", "reason", "level", "replay", "importance"];
+                let keywords = ["verdict", "reason", "level", "replay", "importance", "fate"];
                 let texts = fields
                     .iter_mut()
                     .filter(|(key, _)| !keywords.contains(&key.as_str()));

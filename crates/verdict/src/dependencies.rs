@@ -51,7 +51,10 @@ struct Property<'a> {
 }
 
 /// Properties by contract and name. Several suites may each have one.
-struct Graph<'a>(HashMap<(&'a str, &'a str), Vec<Property<'a>>>);
+struct Graph<'a> {
+    properties: HashMap<(&'a str, &'a str), Vec<Property<'a>>>,
+    is_part: bool,
+}
 
 /// An invariant as a proof names it: from a suite, in a contract.
 type Name<'a> = (Option<&'a str>, &'a str, &'a str);
@@ -92,7 +95,10 @@ impl<'a> Graph<'a> {
                 .depends_on
                 .extend(result.depends_on.iter().map(String::as_str));
         }
-        Self(graph)
+        Self {
+            properties: graph,
+            is_part: part,
+        }
     }
 
     /// What each result that rests on a proof gets from all that it reaches.
@@ -135,8 +141,13 @@ impl<'a> Graph<'a> {
 
     /// What requiring one invariant gives by itself, and the invariants that it requires in turn.
     fn direct_support(&self, (suite, contract, name): Name<'a>) -> (Support, Vec<Name<'a>>) {
-        let namesakes = self.0.get(&(contract, name)).map_or(&[][..], Vec::as_slice);
+        let namesakes = self
+            .properties
+            .get(&(contract, name))
+            .map_or(&[][..], Vec::as_slice);
         let own = namesakes.iter().find(|p| p.suite == suite);
+        // The suite's own invariant may be in another shard, so a namesake counts only after the merge.
+        let namesakes = if self.is_part { &[] } else { namesakes };
         // Another suite's invariant of this name may say something else, or hold in another
         // scene. Its failure counts against us, but its proof does not count for us.
         let relevant = own.map_or(namesakes, std::slice::from_ref);

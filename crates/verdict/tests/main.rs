@@ -141,7 +141,7 @@ fn a_property_with_a_finding_is_never_verified() {
 fn random_graphs_resolve_alike_whole_and_in_shards() {
     const NAMES: [&str; 6] = ["a", "b", "c", "d", "e", "f"];
     let mut random = fastrand::Rng::with_seed(7);
-    for _ in 0..500 {
+    for round in 0..1000 {
         let raw: Vec<_> = (0..random.usize(1..10))
             .map(|index| {
                 let name = NAMES[random.usize(..5)];
@@ -152,6 +152,7 @@ fn random_graphs_resolve_alike_whole_and_in_shards() {
                     _ => proved(name, &needs),
                 };
                 result.method = Some(index.to_string());
+                result.suite = (round % 2 == 1).then(|| random.u8(..2).to_string());
                 result
                     .assumptions
                     .push(format!("assumption {}", random.u8(..4)));
@@ -159,16 +160,20 @@ fn random_graphs_resolve_alike_whole_and_in_shards() {
             })
             .collect();
 
+        let counts_for = |result: &PropertyResult, other: &PropertyResult| {
+            let is_own =
+                |it: &PropertyResult| it.property == other.property && it.suite == result.suite;
+            is_own(other) || !raw.iter().any(is_own)
+        };
         let mut holds: Vec<_> = raw
             .iter()
             .map(|result| result.verdict() == Verdict::Verified)
             .collect();
         for _ in 0..raw.len() {
             for (index, result) in raw.iter().enumerate() {
-                let needed = raw
-                    .iter()
-                    .zip(&holds)
-                    .filter(|(other, _)| result.depends_on.contains(&other.property));
+                let needed = raw.iter().zip(&holds).filter(|(other, _)| {
+                    result.depends_on.contains(&other.property) && counts_for(result, other)
+                });
                 let supported = needed.into_iter().all(|(_, holds)| *holds);
                 holds[index] &= supported;
             }

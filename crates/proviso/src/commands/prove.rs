@@ -1,13 +1,14 @@
 //! `proviso prove`: proves existing Certora suites.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use proviso_cvl::matches_pattern;
 use proviso_prover::{Options, Selection, Suite};
 use proviso_smt::Solver;
 use proviso_verdict::{ExitCode, FailedFile, Report, Strictness};
-use proviso_work::{Cache, KeyBuilder, default_jobs};
+use proviso_work::{Cache, KeyBuilder, default_jobs, run_units};
 
 use super::{Result, ShardArg, seconds};
 use crate::console::Console;
@@ -42,6 +43,12 @@ pub struct Args {
     check_only: bool,
 }
 
+impl Args {
+    fn jobs(&self) -> usize {
+        self.jobs.map_or_else(default_jobs, usize::from)
+    }
+}
+
 pub fn run(args: Args, console: &Console) -> Result {
     let folder = Path::new(".");
     proviso_tools::distrust(folder);
@@ -57,7 +64,7 @@ pub fn run(args: Args, console: &Console) -> Result {
     let units = units.collect::<std::result::Result<Vec<_>, _>>()?;
     let options = Options {
         timeout: args.timeout,
-        jobs: args.jobs.map_or_else(default_jobs, usize::from),
+        jobs: args.jobs(),
         cache: if args.no_cache {
             Cache::disabled()
         } else {
@@ -99,22 +106,23 @@ pub fn run(args: Args, console: &Console) -> Result {
 
 /// One bad conf among several does not cost the others their verdicts.
 fn load(args: &Args, folder: &Path, report: &mut Report) -> Result<Vec<Suite>> {
+    let (started, mut seen) = (Instant::now(), HashSet::new());
+    let confs = Vec::from_iter(args.confs.iter().filter(|conf| seen.insert(*conf)));
+    let read = if args.check_only {
+        Suite::check
+    } else {
+        Suite::load
+    };
+    let loaded = run_units(&confs, args.jobs(), |conf| read(conf, folder));
+    report.add_seconds("compile", started.elapsed().as_secs_f64());
     let mut suites = Vec::new();
-    for (index, conf) in args.confs.iter().enumerate() {
-        if args.confs[..index].contains(conf) {
-            continue;
-        }
-        match if args.check_only {
-            Suite::check(conf, folder)
-        } else {
-            Suite::load(conf, folder)
-        } {
+    for (conf, suite) in confs.into_iter().zip(loaded) {
+        match suite? {
             Ok(suite) => {
                 report.merge(Report {
                     notes: suite.notes().to_vec(),
                     ..Report::default()
                 });
-                report.add_seconds("compile", suite.compile_seconds);
                 suites.push(suite);
             }
             Err(error) if args.confs.len() == 1 => return Err(error.into()),

@@ -20,7 +20,7 @@ fn with_report() -> Scratch {
 #[test]
 fn every_command_with_verdicts_takes_every_format() {
     let scratch = Scratch::new();
-    for command in ["run", "prove", "test", "report"] {
+    for command in ["run", "prove", "test", "mutate", "report"] {
         let help = scratch.run(&[command, "--help"]);
         for flag in FLAGS.iter().chain(&["--baseline"]) {
             help.prints(&format!("{flag} <"));

@@ -30,7 +30,7 @@ fn markup_in_a_report_adds_no_tag_attribute_or_link() {
     let [page, xml, summary, _] = all(&poisoned(
         "\"'><img src=x>&amp;]]>--> | [a](b) @c {{ 1 }}\n# d",
     ));
-    let [plain_page, plain_xml, plain_summary, _] = all(&poisoned("x"));
+    let [plain_page, plain_xml, plain_summary, _] = all(&poisoned("x\ny"));
     for (hostile, plain) in [(page, plain_page), (xml, plain_xml)] {
         assert!(hostile.contains("&#60;img src=x&#62;&#38;amp;"));
         let markup = |text: &str| text.replace(|it| !"<>\"'".contains(it), "");
@@ -101,6 +101,7 @@ fn sarif_points_at_each_thing_that_needs_attention() {
         ["Vault.canEmpty", "error", "my%20specs/Vault.spec", 1],
         ["Vault.roundTrip", "warning", "my%20specs/Vault.spec", 1],
         ["Vault.solvent", "warning", "my%20specs/Vault.spec", 1],
+        ["mutant", "note", "src/Vault.sol", 9],
         ["Vault.gone", "error", "my%20specs/Vault.spec", 1],
         ["not-read", "error", "src/Old.sol", 1],
     ]);
