@@ -17,7 +17,9 @@ use proviso_project::{Options, Project};
 
 pub use error::Error;
 pub use explain::{explain, hazards};
-pub use report::{Evidence, Level, Recommendation, Report, Score, Severity, Unscored};
+pub use report::{
+    Citation, Evidence, Judgement, Level, Recommendation, Report, Score, Severity, Unscored,
+};
 pub use rules::Rules;
 pub use text::text;
 

@@ -6,7 +6,7 @@ use std::str::FromStr;
 
 use proviso_project::ContractKind;
 use proviso_project::ast::Node;
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value;
 
 use crate::subject::{Subject, display_name};
@@ -57,7 +57,7 @@ pub struct Report {
     #[serde(rename = "static")]
     pub scores: Scores,
     pub evidence: Vec<Evidence>,
-    judge: (),
+    pub judge: Option<Judgement>,
     pub recommendations: Vec<Recommendation>,
     pub notes: Vec<String>,
 }
@@ -113,6 +113,35 @@ pub enum Level {
 pub struct Recommendation {
     pub kind: &'static str,
     pub detail: &'static str,
+}
+
+/// A model's opinion of the level.
+#[derive(Clone, Debug, Serialize)]
+pub struct Judgement {
+    pub level: Level,
+    /// What the model said, before it was held to one step and to its citations.
+    pub raw_level: Level,
+    pub clamped: bool,
+    pub confidence: f64,
+    pub rationale: String,
+    /// Those whose quotes are really at the cited lines.
+    pub citations: Vec<Citation>,
+    pub rejected_citations: Vec<Citation>,
+    pub disagrees_with_static: bool,
+    pub model: String,
+    pub rubric_version: &'static str,
+    pub rubric_sha256: String,
+    pub prompt_template_version: &'static str,
+    pub usage: Value,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Citation {
+    pub file: String,
+    pub line: usize,
+    pub quote: String,
+    #[serde(default)]
+    pub signal: String,
 }
 
 /// The report when there is no score.
@@ -175,10 +204,19 @@ impl Report {
                 sub_scores: scores,
             },
             evidence,
-            judge: (),
+            judge: None,
             recommendations,
             notes,
         }
+    }
+
+    pub fn adopt(&mut self, judgement: Judgement) {
+        if judgement.level != self.level {
+            self.level_reason = format!("a model moved it from {}", self.level.name());
+        }
+        (self.level, self.level_semantics) = (judgement.level, judgement.level.meaning());
+        self.confidence = rounded(self.confidence.midpoint(judgement.confidence));
+        self.judge = Some(judgement);
     }
 }
 

@@ -50,6 +50,15 @@ pub fn text(report: &Report) -> String {
                 .map(|advice| format!("  - {}", advice.detail)),
         );
     }
+    if let Some(judge) = &report.judge {
+        let (model, level) = (printable(&judge.model), judge.raw_level.name());
+        lines.push(format!("\n{BOLD}The model ({model}) says {level}{BOLD:#}"));
+        lines.push(format!("  {}", printable(&judge.rationale)));
+        let cited = judge.citations.iter();
+        lines.extend(
+            cited.map(|it| printable(&format!("  - {}:{}: {}", it.file, it.line, it.quote))),
+        );
+    }
     lines.push(String::new());
     lines.extend(
         report

@@ -16,11 +16,14 @@ mod scene;
 mod source;
 pub mod typed;
 mod types;
+mod walk;
 
-pub use check::check;
+pub use check::{check, diagnose};
 pub use conf::{Conf, ConfFile, Extension, Link, PerContract, Sanity, matches_pattern};
+pub use num_bigint::BigInt;
 pub use parse::{MAX_DEPTH, parse_expr, parse_spec, parse_statements};
 pub use program::{Builtin, Program, Property};
 pub use scene::{Deployed, Method, Scene};
 pub use source::{Diagnostic, Error, MAX_FILE_BYTES, Sources, Span, closest};
 pub use types::{EnumType, StructType, Ty};
+pub use walk::Part;

@@ -1,16 +1,23 @@
 //! The stages of the main job: compile, infer, write the suite, and prove what was written.
 
+mod certora;
+mod consulting;
 mod entry_points;
 mod generate;
 mod inferring;
+mod lint;
 mod prove;
+mod stages;
 mod targets;
 
 use std::path::PathBuf;
 use std::time::Duration;
 
+pub use certora::{Checked, Checking};
+pub use consulting::ModelOptions;
 pub use entry_points::entry_points;
 pub use generate::{Generated, generate};
+pub use lint::{Linted, lint};
 pub use proviso_project::Options as CompileOptions;
 
 #[derive(Clone, Debug, Default)]
@@ -36,6 +43,16 @@ pub struct Options {
     pub protocols: Vec<String>,
     /// `FILE` or `FILE:CONTRACT`: a Foundry test or script that deploys the contracts.
     pub setup: Option<String>,
+    /// Whether each interface gets a methods block.
+    pub interfaces: bool,
+    /// `None` asks no model.
+    pub model: Option<ModelOptions>,
+    /// `None` leaves `certoraRun` alone.
+    pub checking: Option<Checking>,
+    /// How long a finished stage stays on the screen.
+    pub stage_delay: Duration,
+    /// Whether all that a model CLI or `certoraRun` prints is shown.
+    pub debug: bool,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -52,4 +69,8 @@ pub enum Error {
     Profile(#[from] proviso_infer::UnknownProfile),
     #[error("{0}")]
     NothingToCheck(String),
+    #[error(
+        "--submit needs CERTORAKEY, in the environment or in a .env in the project or its parent"
+    )]
+    NoKey,
 }

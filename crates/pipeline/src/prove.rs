@@ -1,53 +1,79 @@
-//! Verdicts on the suites as they were written, and Certora's own check of them.
+//! Verdicts on the suites as they were written.
 
+use std::path::Path;
 use std::time::Instant;
 
-use proviso_infer::{UNDER_REENTRY, rules_out_reentry};
-use proviso_prover::{Selection, Suite};
-use proviso_suite::gate;
-use proviso_verdict::{Gate, PropertyResult, Report, Verdict};
-use proviso_work::progress::Stage;
+use proviso_infer::{Described, UNDER_REENTRY, rules_out_reentry};
+use proviso_prover::{Options, Selection, Suite};
+use proviso_verdict::{Importance, PropertyResult, Report, Verdict};
+use proviso_work::Deadline;
 
+use crate::inferring::INFERENCE_SHARE;
 use crate::{Error, Generated};
 
 impl Generated {
     /// Reads each conf back from disk, exactly as `proviso prove` would.
     pub fn prove(&self) -> Result<Report, Error> {
+        self.logged(self.verdicts())
+    }
+
+    fn results(&self, conf: &Path, options: &Options) -> Result<Vec<PropertyResult>, Error> {
+        let mut suite = Suite::load(&self.root.join(conf), &self.root)?;
+        suite.name = Some(conf.display().to_string());
+        let units = suite.units(&Selection::default())?;
+        Ok(suite.prove(&units, options, &self.solver))
+    }
+
+    fn verdicts(&self) -> Result<Report, Error> {
         let (mut report, started) = (self.report.clone(), Instant::now());
+        let rest = self
+            .options
+            .time_budget
+            .map(|it| it.mul_f64(1.0 - INFERENCE_SHARE));
+        let options = Options {
+            deadline: rest.map_or_else(Deadline::never, Deadline::after),
+            ..self.proving.clone()
+        };
         report.results = self.open.clone();
         for (conf, written) in &self.suites {
-            let mut suite = Suite::load(&self.root.join(conf), &self.root)?;
-            suite.name = Some(conf.display().to_string());
-            let mut results = suite.prove(
-                &suite.units(&Selection::default())?,
-                &self.proving,
-                &self.solver,
-            );
-            let position = |name: &str| {
-                written
-                    .properties
-                    .iter()
-                    .position(|property| property.name == name)
-            };
+            let mut results = self.results(conf, &options)?;
+            let position = |name: &str| written.properties.iter().position(|it| it.name == name);
             results.sort_by_key(|result| position(&result.property));
             for result in &mut results {
-                let Some(property) =
-                    position(&result.property).map(|index| &written.properties[index])
-                else {
-                    continue;
-                };
-                result.importance = property.importance;
-                result.depends_on.extend(property.rests_on.iter().cloned());
-                result
-                    .assumptions
-                    .retain(|assumption| !proviso_infer::is_scaffolding(assumption));
-                result
-                    .assumptions
-                    .extend(property.assumptions.iter().cloned());
+                if let Some(index) = position(&result.property) {
+                    result
+                        .assumptions
+                        .retain(|it| !proviso_infer::is_scaffolding(it));
+                    describe(result, &written.properties[index]);
+                }
             }
             report.results.extend(results);
         }
+        // This goes by names, so it must be done before any result that a model named is there.
         discharge_reentry(&mut report);
+        for suite in self.model_suites() {
+            let base = self
+                .suites
+                .iter()
+                .filter(|(conf, _)| Some(&**conf) == suite.base);
+            let inferred = base.flat_map(|(_, written)| &written.properties);
+            for mut result in self.results(suite.conf, &options)? {
+                let mut own = suite.accepted.properties.iter();
+                let own = own.find(|it| it.name == result.property);
+                if let Some(borrowed) = inferred.clone().find(|it| it.name == result.property) {
+                    describe(&mut result, borrowed);
+                    result.importance = Importance::Supporting;
+                }
+                let listed = own.map_or(&suite.accepted.shared, |it| &it.assumptions);
+                result.assumptions.retain(|it| !listed.contains(it));
+                result.assumptions.extend_from_slice(listed);
+                report.results.push(result);
+            }
+        }
+        let proposals = self.consultation.iter().flat_map(|it| &it.proposals);
+        report
+            .results
+            .extend(proposals.flat_map(|it| it.open.clone()));
         for target in &self.targets {
             report.notes.extend(proviso_amenability::explain(
                 &target.build,
@@ -58,27 +84,12 @@ impl Generated {
         report.add_seconds("prove", started.elapsed().as_secs_f64());
         Ok(report)
     }
+}
 
-    /// What keeps `certoraRun` from checking the suites, if anything does.
-    pub fn gate_lacks(&self) -> Option<&str> {
-        let tool = gate::program().is_none().then_some("certoraRun");
-        tool.or_else(|| {
-            self.suites
-                .iter()
-                .find_map(|(_, inferred)| gate::missing(&inferred.conf))
-        })
-    }
-
-    pub fn gates(&self) -> Result<Vec<Gate>, Error> {
-        let Some(program) = gate::program() else {
-            return Ok(Vec::new());
-        };
-        let stage = Stage::start("Checking the suite with certoraRun", self.suites.len());
-        let check = |(conf, _): &(std::path::PathBuf, _)| {
-            Ok(gate::check(&program, &self.root, conf).inspect(|_| stage.step())?)
-        };
-        self.suites.iter().map(check).collect()
-    }
+fn describe(result: &mut PropertyResult, property: &Described) {
+    result.importance = property.importance;
+    result.depends_on.extend_from_slice(&property.rests_on);
+    result.assumptions.extend_from_slice(&property.assumptions);
 }
 
 /// An invariant whose twin is proved under re-entry no longer rests on there being none.

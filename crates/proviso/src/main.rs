@@ -3,17 +3,25 @@
 mod commands;
 mod console;
 mod interrupt;
+mod model;
 mod outputs;
 mod progress;
+mod settings;
 mod watch;
+mod wizard;
 
+use std::backtrace::Backtrace;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use clap::Parser;
 use proviso_verdict::ExitCode;
 
 use crate::commands::Command;
 use crate::console::{Console, GlobalOptions};
+
+/// Set by `--debug`: every panic is shown, with its backtrace.
+static DEBUG: AtomicBool = AtomicBool::new(false);
 
 /// Automatic formal verification on your own machine.
 ///
@@ -29,7 +37,12 @@ struct Cli {
 }
 
 fn main() -> std::process::ExitCode {
-    let status = match Cli::try_parse() {
+    let mut args: Vec<_> = std::env::args_os().collect();
+    // With no command, `run` asks for all that it needs.
+    if args.len() == 1 && wizard::has_terminal() {
+        args.push("run".into());
+    }
+    let status = match Cli::try_parse_from(args) {
         Ok(cli) => execute(cli),
         Err(error) => console::usage(&error),
     };
@@ -63,7 +76,10 @@ fn execute(cli: Cli) -> u8 {
 fn quieten_caught_panics() {
     let print = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
-        if !proviso_work::in_unit() || std::env::var_os("RUST_BACKTRACE").is_some() {
+        if DEBUG.load(Ordering::Relaxed) {
+            print(panic);
+            eprintln!("{}", Backtrace::force_capture());
+        } else if !proviso_work::in_unit() || std::env::var_os("RUST_BACKTRACE").is_some() {
             print(panic);
         }
     }));

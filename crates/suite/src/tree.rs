@@ -11,6 +11,7 @@ use crate::stamp::{self, BLANK};
 pub struct Tree {
     /// The project, from which every path here starts unless it is absolute.
     root: PathBuf,
+    output: PathBuf,
     folder: PathBuf,
     pub written: Vec<PathBuf>,
     pub notes: Vec<String>,
@@ -34,6 +35,7 @@ impl Tree {
         let folder = output.strip_prefix(root).unwrap_or(output).join("certora");
         Self {
             root: root.into(),
+            output: output.into(),
             folder,
             written: Vec::new(),
             notes: Vec::new(),
@@ -110,10 +112,7 @@ impl Tree {
 
     /// The spec goes first, so that no conf ever names a spec that is not there.
     pub fn write_suite(&mut self, paths: &Paths, spec: &str, conf: &Conf) -> io::Result<()> {
-        self.write(
-            &paths.spec,
-            &stamp::stamped(&format!("// {}\n\n{spec}", notice())),
-        )?;
+        self.write(&paths.spec, &Self::spec_text(spec))?;
         // A conf is plain JSON, with no room for a comment.
         let conf = Conf {
             msg: Some(format!("Written by Proviso ({BLANK})")),
@@ -128,6 +127,36 @@ impl Tree {
         Ok(path)
     }
 
+    /// A methods block for other specs to import.
+    pub fn write_methods(&mut self, stem: &str, spec: &str) -> io::Result<PathBuf> {
+        let [path] = self.free(stem, |stem| [format!("specs/methods/{stem}.spec").into()])?;
+        self.write(&path, &Self::spec_text(spec))?;
+        Ok(path)
+    }
+
+    /// Puts CVL that is not proved beside the spec of `paths`, under a name that no conf uses.
+    pub fn write_unverified(&mut self, paths: &Paths, spec: &str) -> io::Result<PathBuf> {
+        let inside = paths.spec.strip_prefix(&self.folder).unwrap_or(&paths.spec);
+        let stem = inside.with_extension("").to_string_lossy().into_owned();
+        let [path] = self.free(&stem, |stem| [format!("{stem}.spec.unverified").into()])?;
+        self.write(&path, &Self::spec_text(spec))?;
+        Ok(path)
+    }
+
+    /// Removes a file that an earlier run wrote and that is now out of date, unless it was edited.
+    pub fn withdraw(&mut self, path: &Path) -> io::Result<()> {
+        let place = self.root.join(path);
+        if place.exists() && refuse_links(&self.output, &place).is_ok() && stamp::is_free(&place)? {
+            std::fs::remove_file(place).map_err(|error| about(path, error))?;
+        }
+        self.written.retain(|written| written != path);
+        Ok(())
+    }
+
+    fn spec_text(spec: &str) -> String {
+        stamp::stamped(&format!("// {}\n\n{spec}", notice()))
+    }
+
     pub fn write_readme(&mut self, text: &str) -> io::Result<()> {
         let [path] = self.free("README", |stem| [format!("{stem}.md").into()])?;
         self.write(
@@ -139,15 +168,31 @@ impl Tree {
     /// The user may have edited the file while the proofs ran, so look once more.
     fn write(&mut self, path: &Path, text: &str) -> io::Result<()> {
         let place = self.root.join(path);
+        refuse_links(&self.output, &place).map_err(|error| about(path, error))?;
         let write = || match stamp::is_free(&place)? {
+            true if std::fs::read(&place).is_ok_and(|present| present == text.as_bytes()) => Ok(()),
             true => proviso_work::write_atomic(&place, text),
             false => Err(io::Error::other(
                 "it was edited during the run, so it was kept; run again",
             )),
         };
         write().map_err(|error| about(path, error))?;
-        self.written.push(path.into());
+        if !self.written.iter().any(|written| written == path) {
+            self.written.push(path.into());
+        }
         Ok(())
+    }
+}
+
+/// Fails if a folder between `output` and `file` is a link, which the project could aim anywhere.
+pub(crate) fn refuse_links(output: &Path, file: &Path) -> io::Result<()> {
+    let mut folders = file.ancestors().skip(1).take_while(|it| *it != output);
+    match folders.find(|folder| folder.is_symlink()) {
+        Some(link) => Err(io::Error::other(format!(
+            "{} is a link, which may lead out of the suite; name the real folder with --output",
+            link.display()
+        ))),
+        None => Ok(()),
     }
 }
 
@@ -190,6 +235,17 @@ mod tests {
         );
         assert!(read(&third.spec).ends_with("rule three {}"));
         assert!(tree.notes[0].starts_with("certora/specs/contracts/Vault.spec is yours"));
+    }
+
+    #[test]
+    fn a_linked_folder_is_not_written_through() {
+        let [root, elsewhere] = [(); 2].map(|()| tempfile::tempdir().unwrap());
+        fs::create_dir(root.path().join("certora")).unwrap();
+        std::os::unix::fs::symlink(&elsewhere, root.path().join("certora/specs")).unwrap();
+        let mut tree = Tree::new(root.path(), root.path());
+        let error = tree.write_methods("Token", "methods {}").unwrap_err();
+        assert!(error.to_string().contains("specs is a link"), "{error}");
+        assert_eq!(fs::read_dir(&elsewhere).unwrap().count(), 0);
     }
 
     #[test]

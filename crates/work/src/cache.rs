@@ -64,14 +64,18 @@ impl KeyBuilder {
 /// The folder `kind` under `PROVISO_CACHE_DIR` or `~/.proviso/cache`. There is none if it lies inside
 /// `project` or its repository, which could then have brought entries of its own.
 pub fn cache_folder(kind: &str, project: &Path) -> Option<PathBuf> {
-    let chosen = std::env::var_os("PROVISO_CACHE_DIR").filter(|path| !path.is_empty());
-    let root = chosen
-        .map(PathBuf::from)
-        .or_else(|| Some(std::env::home_dir()?.join(".proviso/cache")))?;
-    outside(&root.join(kind), project)
+    outside(&cache_root()?.join(kind), project)
 }
 
-fn outside(folder: &Path, project: &Path) -> Option<PathBuf> {
+pub fn cache_root() -> Option<PathBuf> {
+    let chosen = std::env::var_os("PROVISO_CACHE_DIR").filter(|path| !path.is_empty());
+    chosen
+        .map(PathBuf::from)
+        .or_else(|| Some(std::env::home_dir()?.join(".proviso/cache")))
+}
+
+/// The absolute path of `folder`, unless it could have come with `project`.
+pub fn outside(folder: &Path, project: &Path) -> Option<PathBuf> {
     let named = project.canonicalize().ok()?;
     // All of a repository comes with the project, wherever in it the run starts.
     let repository = named

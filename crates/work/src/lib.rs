@@ -9,5 +9,5 @@ mod units;
 
 pub use atomic::{finish_writes, write_atomic, write_unsynced};
 pub use budget::{Deadline, Stop, cancel, is_cancelled};
-pub use cache::{Cache, Key, KeyBuilder, cache_folder};
+pub use cache::{Cache, Key, KeyBuilder, cache_folder, cache_root, outside};
 pub use units::{UnitError, default_jobs, in_unit, isolate, on_large_stack, run_units};

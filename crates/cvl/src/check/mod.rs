@@ -21,6 +21,21 @@ const MAX_ELEMENTS: usize = 4096;
 type Checked<T> = Result<T, Diagnostic>;
 
 pub fn check(program: &Program, scene: &dyn Scene) -> Result<typed::Spec, Error> {
+    diagnose(program, scene).map_err(|errors| {
+        let mut shown: Vec<_> = errors
+            .iter()
+            .take(MOST_ERRORS_SHOWN)
+            .map(|error| program.sources.render(error).0)
+            .collect();
+        if errors.len() > MOST_ERRORS_SHOWN {
+            shown.push(format!("and {} more", errors.len() - MOST_ERRORS_SHOWN));
+        }
+        Error(shown.join("\n\n"))
+    })
+}
+
+/// Like [`check`], with each mistake and its place, in the order of the source.
+pub fn diagnose(program: &Program, scene: &dyn Scene) -> Result<typed::Spec, Vec<Diagnostic>> {
     let mut checker = Checker {
         program,
         scene,
@@ -43,15 +58,7 @@ pub fn check(program: &Program, scene: &dyn Scene) -> Result<typed::Spec, Error>
         return Ok(spec);
     }
     errors.sort_by_key(|error| (error.span.file, error.span.start));
-    let mut shown: Vec<_> = errors
-        .iter()
-        .take(MOST_ERRORS_SHOWN)
-        .map(|error| program.sources.render(error).0)
-        .collect();
-    if errors.len() > MOST_ERRORS_SHOWN {
-        shown.push(format!("and {} more", errors.len() - MOST_ERRORS_SHOWN));
-    }
-    Err(Error(shown.join("\n\n")))
+    Err(errors)
 }
 
 struct Checker<'a> {

@@ -3,13 +3,18 @@
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
-use proviso_amenability::{Level, Request, Rules, Unscored, assess, text};
-use proviso_project::Options;
-use proviso_work::write_atomic;
+use proviso_agent::{Client, RUBRIC_VERSION};
+use proviso_amenability::{Level, Report, Request, Rules, Unscored, assess, text};
+use proviso_project::{Options, Project};
+use proviso_suite::{Journal, Key};
+use proviso_work::progress::note;
+use proviso_work::{Cache, Deadline, write_atomic};
 use serde::Serialize;
 
 use super::Result;
 use crate::console::Console;
+use crate::model::CliArgs;
+use crate::settings::Settings;
 
 /// No score could be given, or it is below `--fail-below`.
 const FAILED: u8 = 1;
@@ -40,9 +45,17 @@ pub struct Args {
     /// Print the readable report even if stdout is not a terminal
     #[arg(long, conflicts_with = "json")]
     text: bool,
-    /// Accepted for existing scripts: no model is ever called
-    #[arg(long, hide = true)]
+    /// Send the report and excerpts of the code to a model for a second opinion
+    #[arg(long)]
+    judge: bool,
+    /// The version of the judge's rubric
+    #[arg(long, value_name = "V", value_parser = [RUBRIC_VERSION])]
+    rubric_version: Option<String>,
+    /// Call no model, even with --judge
+    #[arg(long)]
     no_llm: bool,
+    #[command(flatten)]
+    cli: CliArgs,
 }
 
 pub fn run(args: Args, console: &Console) -> Result {
@@ -67,7 +80,15 @@ pub fn run(args: Args, console: &Console) -> Result {
         },
     };
     match assess(&request, &rules) {
-        Ok(report) => {
+        Ok(mut report) => {
+            if args.judge
+                && !args.no_llm
+                && let Err(error) = judge(&mut report, &args)
+            {
+                let warning = format!("the judge failed, so this is the static result: {error}");
+                note(&format!("Warning: {warning}"));
+                report.notes.push(warning);
+            }
             publish(&report, &args, &console)?;
             console.write_styled(&text(&report))?;
             Ok(
@@ -87,6 +108,19 @@ pub fn run(args: Args, console: &Console) -> Result {
             Ok(FAILED)
         }
     }
+}
+
+fn judge(report: &mut Report, args: &Args) -> Result<()> {
+    let root = Project::open(&args.project, &Options::default())?.root;
+    let cli = args.cli.find(&root, &Settings::load(&root)?, None)?;
+    let journal = Journal::new(None, Key::find(&root), false).into();
+    let client = Client::new(cli, journal, Cache::open(&root), Deadline::never(), None);
+    Ok(proviso_agent::judge(
+        &client,
+        report,
+        &root,
+        args.cli.ai_timeout,
+    )?)
 }
 
 fn publish(report: &impl Serialize, args: &Args, console: &Console) -> Result<()> {

@@ -1,16 +1,20 @@
 //! One file per command. Each has its `Args` and a `run` that gives the exit status.
 
 mod amenability;
+mod clean;
 mod completions;
 mod doctor;
 mod generate;
+mod init;
 mod kani;
+mod lint;
 mod mutate;
 mod prove;
 mod python;
 mod report;
 mod run;
 mod rust_provers;
+mod setup;
 mod test;
 mod verus;
 
@@ -32,9 +36,11 @@ pub enum Command {
     /// Infer a project's properties, write them as a Certora suite and prove them
     Run(Box<Watched<run::Args>>),
     /// Infer a project's properties and write the suite, without a report of verdicts
-    Generate(generate::Args),
+    Generate(Box<generate::Args>),
     /// Prove an existing Certora suite
     Prove(Box<Watched<prove::Args>>),
+    /// Find CVL that is valid, yet proves less than it seems to
+    Lint(lint::Args),
     /// Prove Foundry symbolic tests, as written for Halmos
     Test(Box<Watched<test::Args>>),
     /// Measure a suite by the mutants that it kills
@@ -51,6 +57,12 @@ pub enum Command {
     /// Install, pin and run the Verus verifier for Rust
     #[command(subcommand)]
     Verus(verus::Command),
+    /// Show which model CLIs there are, and offer to install one
+    Setup(setup::Args),
+    /// Write a settings file
+    Init(init::Args),
+    /// Delete caches and run logs, and never a suite
+    Clean(clean::Args),
     /// Check the tools by proving one small rule and refuting another
     Doctor,
     /// Print a shell's completion script
@@ -67,10 +79,14 @@ impl Command {
             Self::Test(it) => it.reported.run(console, test::run),
             Self::Completions(args) => completions::run(args, console),
             Self::Mutate(args) => args.run(console, mutate::run),
+            Self::Lint(args) => lint::run(args, console),
+            Self::Setup(args) => setup::run(args, console),
+            Self::Init(args) => init::run(args, console),
+            Self::Clean(args) => clean::run(args, console),
             Self::Doctor => doctor::run(console),
             Self::Amenability(args) => amenability::run(args, console),
             Self::Run(it) => it.reported.run(console, run::run),
-            Self::Generate(args) => generate::run(args, console),
+            Self::Generate(args) => generate::run(*args, console),
             Self::Report(args) => args.run(console, report::run),
             Self::Python(args) => python::run(args, console),
             Self::Kani(command) => kani::run(command, console),
@@ -82,7 +98,7 @@ impl Command {
     pub fn error_status(&self) -> u8 {
         match self {
             // The scripts that these commands replace expect it.
-            Self::Kani(_) | Self::Verus(_) => 1,
+            Self::Kani(_) | Self::Verus(_) | Self::Setup(_) => 1,
             _ => ExitCode::BadInput as u8,
         }
     }
@@ -140,7 +156,7 @@ impl ShardArg {
 }
 
 /// Parses a time limit, which may have a fraction.
-fn seconds(text: &str) -> Result<Duration> {
+pub fn seconds(text: &str) -> Result<Duration> {
     let limit = text
         .parse()
         .ok()

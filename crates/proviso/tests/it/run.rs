@@ -307,9 +307,9 @@ fn a_failed_gate_fails_the_run() {
     assert_eq!(tools.read("calls"), "");
     run(&[]).exits(1).prints("VERIFIED").prints("a type error");
     assert!(
-        tools.read("calls").starts_with(
-            "[certoraRun][certora/confs/contracts/Purse.conf][--compilation_steps_only]"
-        )
+        tools
+            .read("calls")
+            .contains("[certoraRun][certora/confs/contracts/Purse.conf][--compilation_steps_only]")
     );
 }
 

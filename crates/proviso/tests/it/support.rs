@@ -126,6 +126,8 @@ impl Scratch {
             .current_dir(&self.folder)
             .env("PROVISO_CACHE_DIR", self.cache());
         command
+            // Whatever the tester's own settings say.
+            .env("PROVISO_AI_MODE", "off")
             .env_remove("CLICOLOR_FORCE")
             .stdin(Stdio::null())
             .stdout(Stdio::piped())
