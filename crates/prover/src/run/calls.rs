@@ -9,17 +9,11 @@ use proviso_evm::{
 use proviso_smt::{Interval, Term};
 
 use super::{Activity, Run};
-use crate::scene::{RESTORE_ADDRESS, SUMMARY_ADDRESS};
+use crate::scene::RESTORE_ADDRESS;
 
 /// How many levels past the conf's limit recursion is followed before it becomes a gap.
 const EXTRA_RECURSION: usize = 2;
 const NONE: usize = usize::MAX;
-
-pub(super) fn is_summary_address(target: Term) -> bool {
-    [SUMMARY_ADDRESS, RESTORE_ADDRESS]
-        .map(Term::from)
-        .contains(&target)
-}
 
 impl Host for Run<'_> {
     fn call(&mut self, engine: &mut Engine, mut state: State, message: &Message) -> Outcome {
@@ -59,6 +53,13 @@ impl Host for Run<'_> {
 
 impl Run<'_> {
     /// A replay knows every target and selector, so it is told what the proof could see of them.
+    /// The target's place among the addresses that internal summaries use, if it is one.
+    pub(super) fn reserved_address(&self, target: Term) -> Option<usize> {
+        let place = target.as_usize()?.checked_sub(RESTORE_ADDRESS)?;
+        let count = self.suite.replaced.len();
+        (count > 0 && place <= count).then_some(place)
+    }
+
     fn resolve(&mut self, engine: &mut Engine, mut state: State, message: &Message) -> Outcome {
         if message.kind == CallKind::Create {
             return self.call_unknown(engine, state, message, &Summary::Auto, None);
@@ -76,22 +77,13 @@ impl Run<'_> {
             visible.map_or(NONE, |selector| selector as usize),
         ))
         .ok();
-        if !self.suite.replaced.is_empty()
-            && engine.choose(
-                &state,
-                "internal",
-                is_summary_address(message.target).into(),
-            ) == 1
-        {
-            return match message.target == Term::from(SUMMARY_ADDRESS) {
-                true => self.summarise_internal(
-                    engine,
-                    state,
-                    message,
-                    selector.unwrap_or_default() as usize,
-                ),
-                false => self.restore_reply(engine, state, message),
-            };
+        if !self.suite.replaced.is_empty() {
+            let reserved = self.reserved_address(message.target).unwrap_or(NONE);
+            match engine.choose(&state, "internal", reserved) {
+                NONE => {}
+                0 => return self.restore_reply(engine, state, message),
+                place => return self.summarise_internal(engine, state, message, place - 1),
+            }
         }
         if self.watch_call(engine, &mut state, message).is_err() {
             return Outcome::default();

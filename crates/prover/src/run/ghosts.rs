@@ -21,10 +21,13 @@ pub(crate) enum Axioms {
     WhereRead,
 }
 
+/// A ghost and keys.
+type Entry = (usize, Vec<Term>);
+
 pub(super) struct GhostUse {
     pub axioms: Axioms,
     /// While an axiom is narrowed: how many variables it binds, and the entries that it speaks of.
-    spoken_of: Option<(usize, Vec<(usize, Vec<Term>)>)>,
+    spoken_of: Option<(usize, Vec<Entry>)>,
     /// For each ghost, the keys that were read or written outside quantifiers.
     keys: Vec<Vec<Vec<Term>>>,
     touched: Vec<bool>,
@@ -258,7 +261,7 @@ impl Exec<'_, '_> {
         let holds = self.condition(axiom);
         let uses = &mut self.run.ghosts;
         let (_, entries) = uses.spoken_of.take().unwrap_or_default();
-        let is_read = |(ghost, keys): &(usize, Vec<Term>)| {
+        let is_read = |(ghost, keys): &Entry| {
             Term::any(uses.keys[*ghost].iter().map(|read| same_keys(read, keys)))
         };
         Ok(Term::all(entries.iter().map(is_read)).implies(holds?))

@@ -8,7 +8,6 @@ use proviso_evm::opcode::{
 use proviso_evm::{Access, AccountId, Engine, GapKind, Message, State, Step};
 use proviso_smt::Term;
 
-use super::calls::is_summary_address;
 use super::path::{Exec, merge_states};
 use super::storage::link_target;
 use super::value::range;
@@ -192,7 +191,7 @@ impl Run<'_> {
         values: &[Term],
     ) {
         let is_call = matches!(opcode, CALL | CALLCODE | DELEGATECALL | STATICCALL);
-        if self.in_hook || (is_call && is_summary_address(values[1])) {
+        if self.in_hook || (is_call && self.reserved_address(values[1]).is_some()) {
             return;
         }
         self.watch_instruction(engine, state, opcode);

@@ -79,6 +79,14 @@ impl<'s> Run<'s> {
             .filter(|(_, slot)| slot.is_some())
             .collect();
         let results = Some(replaced.results.clone());
+        // Arguments are read from behind a selector, which this call lacks.
+        let mut data = Data::default();
+        data.push(Term::from(0), 4);
+        data.append(&message.data);
+        let message = &Message {
+            data,
+            ..message.clone()
+        };
         let site = Site {
             index: replaced.entry,
             entry,

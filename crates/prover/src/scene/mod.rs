@@ -17,7 +17,7 @@ use proviso_work::KeyBuilder;
 
 use crate::{Error, unknown_name};
 pub(crate) use links::{Link, LinkTarget, LinkedField, number};
-pub(crate) use rewrite::{RESTORE_ADDRESS, Replaced, SUMMARY_ADDRESS};
+pub(crate) use rewrite::{RESTORE_ADDRESS, Replaced};
 
 /// Make it once, and check any number of specs on it.
 pub struct Scene {

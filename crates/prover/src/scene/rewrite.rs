@@ -1,7 +1,7 @@
 //! Summaries of internal functions.
 //!
 //! An optimiser leaves no reliable trace of an internal function, so its body is replaced in the
-//! source by a call to a reserved address. The calldata is the summary's number and the arguments
+//! source by a call to an address that is reserved for it. The calldata is the arguments
 //! that the summary uses, and the prover answers it as it does any summarised call.
 
 use std::collections::BTreeMap;
@@ -15,9 +15,8 @@ use proviso_project::ast::{Function, FunctionKind, Node, Visibility};
 use super::{Scene, types};
 use crate::Error;
 
-pub(crate) const SUMMARY_ADDRESS: usize = 0x5e77;
-/// Gives back the return data that a call to the other address replaced.
-pub(crate) const RESTORE_ADDRESS: usize = 0x5e78;
+/// Gives back the return data that a summary's call replaced. Those of the summaries follow it.
+pub(crate) const RESTORE_ADDRESS: usize = 0x5e77;
 
 /// A function whose body has been replaced.
 pub(crate) struct Replaced {
@@ -164,7 +163,7 @@ fn replace_body(
     edits: &mut Edits,
 ) {
     let mut replace = |Range { start, end }, text: String| edits.insert((start, end), text);
-    let mut arguments = format!("bytes4(uint32({number}))");
+    let mut arguments = Vec::new();
     for (position, param) in function
         .parameters
         .iter()
@@ -179,13 +178,16 @@ fn replace_body(
                 format!(" {name}"),
             );
         }
-        arguments += &format!(", {name}");
+        arguments.push(name);
     }
     // A summary stands for the modifiers too.
     for modifier in function.node.list("modifiers") {
         replace(modifier.span().range(), line_breaks(modifier.text()));
     }
-    let ask = format!("{helper}.ask(abi.encodeWithSelector({arguments}))");
+    // Paths that allocate alike merge well, so the memory is given back unless a result lives there.
+    let is_scalar = results(function).iter().all(Ty::is_scalar);
+    let (arguments, target) = (arguments.join(", "), RESTORE_ADDRESS + 1 + number);
+    let ask = format!("{helper}.ask(abi.encode({arguments}), {target}, {is_scalar})");
     let types: Vec<&str> = function
         .returns
         .iter()
@@ -231,18 +233,22 @@ fn helper(name: &str) -> String {
     format!(
         "
 library {name} {{
-    function send(bytes memory question) private returns (bytes memory) {{
-        (bool answered, bytes memory answer) = address(uint160({SUMMARY_ADDRESS})).call(question);
+    function send(bytes memory question, uint160 target) private returns (bytes memory) {{
+        (bool answered, bytes memory answer) = address(target).call(question);
         if (!answered) revert();
         /// @solidity memory-safe-assembly
         assembly {{ pop(call(not(0), {RESTORE_ADDRESS}, 0, add(answer, mload(answer)), 32, 0, 0)) }}
         return answer;
     }}
-    function ask(bytes memory question) internal pure returns (bytes memory) {{
-        function(bytes memory) internal returns (bytes memory) impure = send;
-        function(bytes memory) internal pure returns (bytes memory) disguised;
+    function ask(bytes memory question, uint160 target, bool frees) internal pure returns (bytes memory answer) {{
+        function(bytes memory, uint160) internal returns (bytes memory) impure = send;
+        function(bytes memory, uint160) internal pure returns (bytes memory) disguised;
         assembly {{ disguised := impure }}
-        return disguised(question);
+        answer = disguised(question, target);
+        if (frees) {{
+            /// @solidity memory-safe-assembly
+            assembly {{ mstore(0x40, question) }}
+        }}
     }}
 }}
 "
