@@ -4,10 +4,10 @@ use std::rc::Rc;
 
 use alloy_primitives::{U256, keccak256};
 use num_traits::ToPrimitive;
-use proviso_smt::{BigInt, Facts, Function, Interval, Linear, Node, Term};
+use proviso_smt::{BigInt, Facts, Function, Interval, Node, Term};
 use rustc_hash::FxHashMap;
 
-use super::alignment::Alignment;
+use super::pointers::{self, Alignment, Distances, resolved};
 use super::{Address, Buffer, Piece, Table, divide};
 use crate::Join;
 
@@ -17,6 +17,8 @@ const LARGEST_TABLE: usize = 4096;
 const MOST_SPLITS: u32 = 24;
 /// A whole word that may be another is only one choice, so it is worth fewer.
 const MOST_SPLITS_OF_WORDS: u32 = 3;
+/// At a merge, a split only adds what is known of merged lengths.
+const MOST_SPLITS_OF_MERGES: u32 = 6;
 
 /// A value and, if it was merged, a range that holds wherever that merge is on the path.
 type Reading = (Term, Option<Interval>);
@@ -28,7 +30,8 @@ const FAR: i64 = 1 << 60;
 pub(super) struct Reader<'a> {
     facts: &'a mut Facts,
     readings: FxHashMap<(Option<*const Piece>, Address, i64), Reading>,
-    distances: FxHashMap<(Term, Term), Span>,
+    spans: FxHashMap<(Term, Term), Span>,
+    distances: Distances,
     alignment: Alignment,
     splits: u32,
 }
@@ -38,7 +41,8 @@ impl<'a> Reader<'a> {
         Self {
             facts,
             readings: FxHashMap::default(),
-            distances: FxHashMap::default(),
+            spans: FxHashMap::default(),
+            distances: Distances::default(),
             alignment: Alignment::default(),
             splits: 0,
         }
@@ -80,17 +84,7 @@ impl<'a> Reader<'a> {
                     return (value, Some(range));
                 }
                 Piece::Merge { join, arms } if std::ptr::eq(buffer, newest) => {
-                    // An address that was merged with this memory belongs to each arm in its own way.
-                    let is_merged = |(part, _): &(Term, _)| {
-                        part.as_choice().is_some_and(|(condition, ..)| {
-                            [condition, !condition].contains(&join.selector)
-                        })
-                    };
-                    let by_arm = Linear::of(at.base).terms.iter().any(is_merged);
-                    let reading = by_arm.then(|| self.split(join.selector, buffer, at, size));
-                    return reading
-                        .flatten()
-                        .unwrap_or_else(|| self.merged(join, arms, at, size));
+                    return self.merged(buffer, join, arms, at, size);
                 }
                 Piece::Merge { .. } => return self.read(buffer, at, size),
                 Piece::Write {
@@ -109,7 +103,7 @@ impl<'a> Reader<'a> {
                         });
                     }
                     _ => {
-                        let distance = self.resolved(at.term() - start.term());
+                        let distance = resolved(self.facts, at.term() - start.term());
                         let is_word =
                             size == 32 && *written == 32 && self.alignment.is_aligned(distance);
                         if (!is_word || self.splits < MOST_SPLITS_OF_WORDS)
@@ -134,7 +128,7 @@ impl<'a> Reader<'a> {
                         buffer = earlier;
                         continue;
                     }
-                    let distance = self.resolved(at.term() - start.term());
+                    let distance = resolved(self.facts, at.term() - start.term());
                     if self.bounds(distance - *length).0 >= 0 {
                         buffer = earlier;
                         continue;
@@ -164,8 +158,24 @@ impl<'a> Reader<'a> {
         (value, None)
     }
 
-    fn merged(&mut self, join: &Join, arms: &[Buffer; 2], at: Address, size: i64) -> Reading {
-        let [(a, a_range), (b, b_range)] = [0, 1].map(|side| self.read(&arms[side], at, size));
+    fn merged(
+        &mut self,
+        buffer: &Buffer,
+        join: &Join,
+        arms: &[Buffer; 2],
+        at: Address,
+        size: i64,
+    ) -> Reading {
+        // An address that was merged with this memory belongs to each arm in its own way.
+        let bases = pointers::arms(at.base, join.selector);
+        if bases[0] != at.base
+            && self.splits < MOST_SPLITS_OF_MERGES
+            && let Some(reading) = self.split(join.selector, buffer, at, size)
+        {
+            return reading;
+        }
+        let [(a, a_range), (b, b_range)] = [0, 1]
+            .map(|side| self.read(&arms[side], Address::of(bases[side]).plus(at.offset), size));
         if a == b {
             return (a, a_range.zip(b_range).map(|(a, b)| a.hull(&b)));
         }
@@ -173,17 +183,7 @@ impl<'a> Reader<'a> {
         (value, Some(range))
     }
 
-    /// A sum with each choice that the facts settle replaced by its arm, so that parts can cancel.
-    fn resolved(&self, sum: Term) -> Term {
-        let parts = Linear::of(sum).terms.into_iter();
-        parts.fold(sum, |sum, (part, by)| match self.facts.chosen(part) {
-            arm if arm == part => sum,
-            arm => sum.plus_scaled(self.resolved(arm) - part, &by),
-        })
-    }
-
-    /// Reads once for each arm of a choice in a distance. Pointers that were merged are unrelated as
-    /// ranges, yet a fixed way apart within each arm.
+    /// Reads once for each arm of a choice in a distance.
     fn by_cases(
         &mut self,
         distance: Term,
@@ -191,9 +191,7 @@ impl<'a> Reader<'a> {
         at: Address,
         size: i64,
     ) -> Option<Reading> {
-        let parts = Linear::of(distance).terms;
-        let newest = parts.iter().rev().find_map(|(part, _)| part.as_choice());
-        self.split(newest?.0, buffer, at, size)
+        self.split(pointers::newest_condition(distance)?, buffer, at, size)
     }
 
     fn split(
@@ -213,7 +211,7 @@ impl<'a> Reader<'a> {
                 splits: self.splits,
                 ..Reader::new(&mut facts)
             };
-            let at = Address::of(reader.resolved(at.term()));
+            let at = Address::of(resolved(reader.facts, at.term()));
             let (value, known) = reader.search(buffer, at, size);
             self.splits = reader.splits;
             let range = facts.range(value);
@@ -234,11 +232,11 @@ impl<'a> Reader<'a> {
     fn span(&mut self, at: Address, start: Address) -> Span {
         let mut bases = (0, 0);
         if at.base != start.base {
-            if !self.distances.contains_key(&(at.base, start.base)) {
-                let bounds = self.bounds(self.resolved(at.base - start.base));
-                self.distances.insert((at.base, start.base), bounds);
+            if !self.spans.contains_key(&(at.base, start.base)) {
+                let bounds = self.bounds(resolved(self.facts, at.base - start.base));
+                self.spans.insert((at.base, start.base), bounds);
             }
-            bases = self.distances[&(at.base, start.base)];
+            bases = self.spans[&(at.base, start.base)];
         }
         (
             bases.0 + at.offset - start.offset,
@@ -247,7 +245,7 @@ impl<'a> Reader<'a> {
     }
 
     fn bounds(&mut self, term: Term) -> Span {
-        let range = self.facts.range(term);
+        let range = self.distances.range(self.facts, term);
         let clamp = |end: &BigInt, limit: i64| {
             let saturated = if *end < BigInt::ZERO { -FAR } else { FAR };
             end.to_i64()

@@ -202,6 +202,15 @@ contract Pointers {
         return reply.length < 32 ? reply.length : abi.decode(reply, (uint256));
     }
 
+    function wrappedLength(uint256 a, uint256 b) external pure returns (uint256[] memory) {
+        unchecked { a += b; }
+        require(a < 9);
+        uint256[] memory first = new uint256[](a);
+        uint256[] memory second = new uint256[](2);
+        (second[0], second[1]) = (first.length, b);
+        return second;
+    }
+
     // More free pointers meet here than are kept apart.
     function thrice(uint256 a, uint256 b, uint256 c, bool more) external view returns (uint256[] memory xs) {
         xs = more ? new uint256[](4) : new uint256[](3);
