@@ -64,4 +64,4 @@ macro_rules! cases {
     )*};
 }
 
-cases!(axioms calls deployment ghosts induction invariants language ledger loops memory reasoning reverts roots shares signed slots storage summaries words);
+cases!(axioms calls deployment ghosts induction invariants language ledger loops memory reasoning replies reverts roots shares signed slots storage summaries words);
