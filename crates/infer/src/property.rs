@@ -42,6 +42,8 @@ pub enum Form {
     Outside,
     /// The method fails in every reachable state.
     Reverts(MethodId),
+    /// The method succeeds from each state where all the clauses hold, unless a token refuses.
+    Succeeds(MethodId),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -29,12 +29,7 @@ pub fn propose(clues: &Clues) -> Vec<Property> {
             clauses.push(result.equals(*value).into());
         }
         let form = Form::call(method);
-        let is_statable = |clause: &Clause| {
-            let alone = Property::new("alone", "", form.clone(), [clause.clone()]);
-            clues.is_readable(clause.term())
-                && crate::spec::Spec::can_state(clues.model, &alone, Vec::new())
-        };
-        clauses.retain(is_statable);
+        clauses.retain(|clause| clues.can_say(method, clause));
         // The solver may run out of time on products, which must not cost the rest their proof.
         let (linear, products) = clauses
             .into_iter()

@@ -1,5 +1,6 @@
 //! The kinds of property that are guessed, one to a file.
 
+mod accepts;
 mod arithmetic;
 mod authority;
 mod backing;
@@ -11,15 +12,18 @@ mod erc20;
 mod erc4626;
 mod erc721;
 mod getters;
+mod hashed_keys;
 mod inverse;
 mod ledger;
 mod payouts;
 mod profiled;
 mod rate;
 mod registry;
+mod settings;
 mod states;
 mod stored_guard;
 mod sums;
+mod views;
 mod zero_address;
 
 use std::cell::RefCell;
@@ -31,7 +35,7 @@ use crate::fuzz::Explorer;
 use crate::model::{FieldId, MethodId, Model, written_size};
 use crate::names;
 use crate::profile::Profile;
-use crate::property::Property;
+use crate::property::{Clause, Form, Property};
 use crate::spec::{Spec, reserved_names};
 use ledger::Ledger;
 
@@ -71,6 +75,10 @@ const FAMILIES: &[Family] = &[
     ("states", states::propose),
     ("profiled", profiled::propose),
     ("effects", effects::propose),
+    ("hashed-keys", hashed_keys::propose),
+    ("views", views::propose),
+    ("accepts", accepts::propose),
+    ("settings", settings::propose),
 ];
 
 #[cfg(test)]
@@ -151,6 +159,23 @@ impl Clues<'_> {
         self.model.mutators().filter(|&method| {
             self.model[method].is_nameable() && self.model[method].behaviour.complete
         })
+    }
+
+    /// As [`Self::callable`], for those that change nothing.
+    fn views(&self) -> impl Iterator<Item = MethodId> {
+        self.model.method_ids().filter(|&method| {
+            let it = &self.model[method];
+            it.is_view()
+                && it.is_nameable()
+                && it.behaviour.complete
+                && !it.behaviour.always_reverts
+        })
+    }
+
+    /// Whether a rule about one call to a method can state the clause.
+    fn can_say(&self, method: MethodId, clause: &Clause) -> bool {
+        let alone = Property::new("alone", "", Form::call(method), [clause.clone()]);
+        self.is_readable(clause.term()) && Spec::can_state(self.model, &alone, Vec::new())
     }
 
     /// The methods with these signatures, if the contract has them all.

@@ -66,7 +66,9 @@ impl Attempt {
     pub fn method(&self) -> Option<MethodId> {
         match (self.case, &self.property.form) {
             (Case::Method(method), _)
-            | (_, &(Form::Call { method, .. } | Form::Reverts(method))) => Some(method),
+            | (_, &(Form::Call { method, .. } | Form::Reverts(method) | Form::Succeeds(method))) => {
+                Some(method)
+            }
             _ => None,
         }
     }

@@ -33,7 +33,7 @@ const TOKEN_SUMMARIES: [&str; 3] = [
      moveTokens(calledContract, from, to, amount) expect bool;",
 ];
 const REENTRY_SUMMARY: &str = "unresolved external in _._ => DISPATCH [] default HAVOC_ALL;";
-const OWN_NAMES: [&str; 13] = [
+const OWN_NAMES: [&str; 14] = [
     "addTokens",
     "each",
     "forcedEther",
@@ -47,6 +47,7 @@ const OWN_NAMES: [&str; 13] = [
     "sameBlock",
     "tokenBalance",
     "tokenBalanceOf",
+    "tokenRefused",
 ];
 
 /// What the invariants take an unknown call to do.

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::expression::Language;
 use super::ghosts::Ghosts;
 use super::{Entry, Spec, Support};
-use crate::model::{Atom, MethodId, Model, Moment, Sort};
+use crate::model::{Atom, CalloutKind, MethodId, Model, Moment, Sort};
 use crate::names::{self, Scope};
 use crate::property::{Form, Property};
 
@@ -325,12 +325,19 @@ impl<'a> Rule<'a> {
                 self.call(*method, inputs, 1, true);
                 self.lines.push("assert lastReverted;".into());
             }
+            Form::Succeeds(method) => {
+                let (declarations, inputs) = self.declare_inputs(*method);
+                header.extend(declarations);
+                self.open_call(&supports, false)?;
+                self.succeeds(*method, inputs)?;
+            }
             Form::Outside | Form::Invariant => {
                 header = vec!["env now".into(), "env later".into()];
                 self.outside(&supports)?;
             }
         }
-        for clause in &self.property.clauses {
+        let are_claims = !matches!(self.property.form, Form::Succeeds(_));
+        for clause in self.property.clauses.iter().filter(|_| are_claims) {
             self.lines.push(format!("assert {};", self.clause(clause)?));
         }
         header.extend(parameters);
@@ -345,6 +352,25 @@ impl<'a> Rule<'a> {
             self.property.name,
             header.join(", ")
         ))
+    }
+
+    fn succeeds(&mut self, method: MethodId, inputs: Vec<String>) -> Option<()> {
+        if self.model[method].is_payable() {
+            let funded = "require e.msg.value <= nativeBalances[e.msg.sender];";
+            self.lines.push(funded.into());
+        }
+        for clause in &self.property.clauses {
+            self.lines
+                .push(format!("require {};", self.clause(clause)?));
+        }
+        self.call(method, inputs, 1, true);
+        self.lines.push(
+            match self.model[method].behaviour.calls(CalloutKind::Token) {
+                true => "assert lastReverted => tokenRefused;".into(),
+                false => "assert !lastReverted;".into(),
+            },
+        );
+        Some(())
     }
 
     fn outside(&mut self, supports: &[&Support]) -> Option<()> {
