@@ -180,7 +180,9 @@ pub fn prove(
         Rc::new(Property { name, ..guess })
     }));
     // A strong invariant's induction also starts in the middle of a call, where only strong lemmas hold.
-    let must_face_reentry = goal.invariant().is_some_and(|it| it.strong);
+    // And the conf's other contracts, which are unknown code here, may well call back.
+    let must_face_reentry =
+        goal.invariant().is_some_and(|it| it.strong) || goal.target.scene.conf().files.len() > 1;
     let ways = match model.calls(CalloutKind::Unknown) && !must_face_reentry {
         true => &[Reentry::Possible, Reentry::Excluded][..],
         false => &[Reentry::Possible],

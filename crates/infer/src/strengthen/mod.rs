@@ -138,6 +138,10 @@ fn with_invariants(
     report: &mut Report,
     deadline: Deadline,
 ) -> Result<(), Error> {
+    if !goal.target.scene.conf().contract_extensions.is_empty() {
+        let problem = "their proof would not cover the methods of `contract_extensions`";
+        return Err(Error::Setup(problem.into()));
+    }
     let templates = Templates::new(&workshop.explorer, goal);
     let mut guesses = [templates.plain(), workshop.guesses.clone()].concat();
     for is_last in [false, true] {

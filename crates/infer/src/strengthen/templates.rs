@@ -70,7 +70,11 @@ fn is_portable(model: &Model, term: Term) -> bool {
         && term.as_bool().is_none()
         && (is_linear(term) || !has_keys)
         && !model.mentions(term, |atom| {
-            matches!(atom, Atom::View(_) | Atom::Tokens) || atom.is_input()
+            use Atom::{Cell, Ether, Immutable, Now, Parameter, This, Total};
+            !matches!(
+                atom,
+                Cell(_) | Total(_) | Immutable(_) | Ether | Now | This | Parameter(_)
+            )
         })
 }
 
