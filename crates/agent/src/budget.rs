@@ -11,6 +11,7 @@ use crate::cli::Usage;
 const NEARLY_SPENT: f64 = 0.8;
 /// A smaller rest buys nothing, and a CLI may take a limit that rounds to zero for no limit.
 const LEAST_USD: f64 = 0.001;
+const BYTES_PER_TOKEN: usize = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -72,9 +73,16 @@ impl Budget {
     }
 
     /// What the next call may cost. `None` once nothing is left.
-    pub(crate) fn allowance(&self, phase: Phase) -> Option<f64> {
+    fn allowance(&self, phase: Phase) -> Option<f64> {
         let rests = self.limits(phase).map(|(limit, spent)| limit - spent);
         rests.reduce(f64::min).filter(|rest| *rest >= LEAST_USD)
+    }
+
+    /// `None` also if just reading the prompt would cost more, for Codex cannot be told to stop.
+    pub(crate) fn allowance_for(&self, phase: Phase, prompt: &str) -> Option<f64> {
+        let price = self.usd_per_million_tokens.map_or(0.0, |it| it.input);
+        let reading = (prompt.len() / BYTES_PER_TOKEN) as f64 * price / 1e6;
+        self.allowance(phase).filter(|rest| *rest > reading)
     }
 
     pub(crate) fn is_nearly_spent(&self, phase: Phase) -> bool {
@@ -129,6 +137,10 @@ mod tests {
         budget.charge(PropertyExtraction, Some(usage));
         assert_eq!(budget.allowance(PropertyExtraction), Some(0.25));
         assert_eq!(budget.allowance(Formalization), Some(8.25));
+        assert_eq!(
+            budget.allowance_for(PropertyExtraction, &"word".repeat(300_000)),
+            None
+        );
         assert!(
             budget.is_nearly_spent(PropertyExtraction) && !budget.is_nearly_spent(Formalization)
         );

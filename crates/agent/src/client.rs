@@ -109,9 +109,10 @@ impl Client {
         if let Some(failure) = self.logged_out.get() {
             return Err(failure.clone());
         }
-        let allowance = budget
-            .as_ref()
-            .map(|it| it.allowance(phase).ok_or(Failure::Spent("cost")));
+        let allowance = budget.as_ref().map(|it| {
+            it.allowance_for(phase, question.prompt)
+                .ok_or(Failure::Spent("cost"))
+        });
         let most_usd = allowance.transpose()?;
         self.deadline.check().map_err(|_| Failure::Spent("time"))?;
         let is_nearly_spent = budget.as_ref().is_some_and(|it| it.is_nearly_spent(phase));
@@ -141,8 +142,9 @@ impl Client {
             }
             Err(Failure::Timeout(_)) if self.deadline.expired() => Err(Failure::Spent("time")),
             Err(Failure::Crashed(said)) => Err(Failure::Crashed(redact(&said))),
-            Err(failure @ Failure::LoggedOut(_)) => {
-                Err(self.logged_out.get_or_init(|| failure).clone())
+            Err(Failure::LoggedOut(adapter, said)) => {
+                let failure = || Failure::LoggedOut(adapter, redact(&said));
+                Err(self.logged_out.get_or_init(failure).clone())
             }
             Err(failure) => Err(failure),
         }

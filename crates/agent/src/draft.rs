@@ -155,11 +155,23 @@ fn overrides(name: &str) -> String {
 
 /// Reports list a `require` by its reason, which could say anything. So the reason gets the condition.
 fn spell_out(stmt: &mut Stmt) {
-    if let StmtKind::Require(condition, Some(reason)) = &mut stmt.kind {
-        let opening = format!("`{condition}` (");
-        if !reason.trim().is_empty() && !reason.starts_with(&opening) {
-            *reason = format!("{opening}{reason})");
+    // Certora's strings have no escapes.
+    let plain = |text: &str| {
+        text.replace('"', "'")
+            .replace(|c: char| c == '\\' || c.is_control(), " ")
+    };
+    match &mut stmt.kind {
+        StmtKind::Require(condition, Some(reason)) if !reason.trim().is_empty() => {
+            let opening = plain(&format!("`{condition}` ("));
+            *reason = match reason.starts_with(&opening) {
+                true => plain(reason),
+                false => format!("{opening}{})", plain(reason)),
+            };
         }
+        StmtKind::Assert(_, Some(message)) | StmtKind::Satisfy(_, Some(message)) => {
+            *message = plain(message)
+        }
+        _ => {}
     }
 }
 

@@ -36,8 +36,8 @@ pub use subject::{Base, Stated, Subject};
 /// Why a model gave no answer that can be used.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Failure {
-    #[error("{0} is not logged in; log in with it, and run again")]
-    LoggedOut(Adapter),
+    #[error("{0} is not logged in; log in with it, and run again. It said: {1}")]
+    LoggedOut(Adapter, String),
     #[error("{0}")]
     Timeout(String),
     #[error("{0}")]

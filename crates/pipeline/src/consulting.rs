@@ -321,7 +321,7 @@ impl Generated {
                 let note = format!("The model's work on {work} was cut short: {failure}.");
                 return self.report.notes.push(note);
             }
-            Failure::LoggedOut(_) => adapter.to_string(),
+            Failure::LoggedOut(..) => adapter.to_string(),
             _ => format!("{adapter}, on {work}"),
         };
         if self.report.gates.iter().all(|gate| gate.name != name) {

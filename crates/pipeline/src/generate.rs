@@ -63,7 +63,8 @@ pub fn generate(options: &Options) -> Result<Generated, Error> {
         .failed_files
         .extend(compiled.failures.iter().map(|failure| FailedFile {
             path: failure.file.clone(),
-            message: failure.message.clone(),
+            // The compiler quotes the lines that it cannot read.
+            message: key.redact(&failure.message),
         }));
     report.notes = [&project.notes[..], &compiled.notes].concat();
     let interfaces = interfaces(&compiled, options, &mut tree)?;

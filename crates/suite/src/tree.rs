@@ -1,5 +1,6 @@
 //! The `certora/` folder. A file of the user's is never replaced: ours goes beside it.
 
+use std::collections::HashSet;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -13,6 +14,8 @@ pub struct Tree {
     root: PathBuf,
     output: PathBuf,
     folder: PathBuf,
+    /// The group and stem of each suite so far, in lower case.
+    given: HashSet<String>,
     pub written: Vec<PathBuf>,
     pub notes: Vec<String>,
 }
@@ -37,6 +40,7 @@ impl Tree {
             root: root.into(),
             output: output.into(),
             folder,
+            given: HashSet::new(),
             written: Vec::new(),
             notes: Vec::new(),
         }
@@ -79,6 +83,7 @@ impl Tree {
         unreachable!("there is no end to the variants")
     }
 
+    /// No two calls give the same files.
     pub fn paths(&mut self, kind: ContractKind, stem: &str) -> io::Result<Paths> {
         let group = match kind {
             ContractKind::Library => "libraries",
@@ -92,7 +97,12 @@ impl Tree {
                 format!("harness/{group}/{stem}Harness.sol"),
             ]
         };
-        let [spec, conf, harness] = self.free(stem, |stem| files(stem).map(PathBuf::from))?;
+        // A contract may be called `Vault_model`, and must not get the files of `Vault`'s second suite.
+        let mut stem = stem.to_owned();
+        while !self.given.insert(format!("{group}/{stem}").to_lowercase()) {
+            stem.push('_');
+        }
+        let [spec, conf, harness] = self.free(&stem, |stem| files(stem).map(PathBuf::from))?;
         Ok(Paths {
             spec,
             conf,
@@ -235,6 +245,15 @@ mod tests {
         );
         assert!(read(&third.spec).ends_with("rule three {}"));
         assert!(tree.notes[0].starts_with("certora/specs/contracts/Vault.spec is yours"));
+    }
+
+    #[test]
+    fn two_suites_never_share_their_files() {
+        let root = tempfile::tempdir().unwrap();
+        let mut tree = Tree::new(root.path(), root.path());
+        let specs = ["Vault_model", "vault_model"]
+            .map(|stem| tree.paths(ContractKind::Concrete, stem).unwrap().spec);
+        assert!(specs[0].ends_with("Vault_model.spec") && specs[1].ends_with("vault_model_.spec"));
     }
 
     #[test]

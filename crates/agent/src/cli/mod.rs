@@ -158,15 +158,15 @@ impl Cli {
         lines.drain(..lines.len().saturating_sub(LINES_QUOTED));
         let said = lines.join("\n");
         let signs = [
-            "not logged in",
+            "logged in",
             "log in",
             "login",
-            "401",
+            "status 401",
             "authenticat",
             "api key",
         ];
         match signs.iter().any(|sign| said.to_lowercase().contains(sign)) {
-            true => Failure::LoggedOut(self.adapter),
+            true => Failure::LoggedOut(self.adapter, said),
             false => crashed(format!(
                 "{} failed ({}): {said}",
                 self.adapter, output.status

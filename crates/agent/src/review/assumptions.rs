@@ -1,10 +1,12 @@
 //! All that a model's spec takes for granted, read from its syntax and worded from its code.
 //!
-//! The prover lists the summaries and optimistic settings that a proof uses. Every other way to
+//! The prover lists the optimistic settings that a proof uses. Every other way to
 //! narrow what is proved is listed here, whether or not the proof needed it.
 
-use proviso_cvl::Part;
+use std::sync::Arc;
+
 use proviso_cvl::typed::{Callee, Cast, Expr, ExprKind, MethodField, StmtKind, Target};
+use proviso_cvl::{Method, Part, Ty};
 use proviso_suite::lint;
 
 use super::Checked;
@@ -25,13 +27,25 @@ pub fn of(
         .ghosts
         .iter()
         .flat_map(|it| it.axioms.iter().chain(&it.initial_axioms));
-    let shared = spec.reached(spec.triggered());
-    let mut found = Vec::new();
-    for part in own
-        .iter()
-        .chain(&shared)
-        .filter(|part| part.span().file == 0)
+    let mut triggers = spec.triggered();
+    triggers.retain(|root| root.span().file == 0);
+    let shared = spec.reached(triggers.clone());
+    let summaries = spec.summaries.iter().filter(|entry| entry.span.file == 0);
+    let mut found =
+        Vec::from_iter(summaries.map(|it| format!("the summary `{}` is faithful", it.text)));
+    // In a rule, a call that reverts is part of what is stated. Anywhere else it is a hidden `require`.
+    let is_invariant = spec.invariants.iter().any(|it| it.about.name == name);
+    let unstated = shared.iter().chain(own.iter().filter(|_| is_invariant));
+    for view in unstated
+        .flat_map(callees)
+        .filter(|it| code.conduct(it).has_code)
     {
+        found.push(format!(
+            "`{}` does not revert where the property reads it",
+            view.name
+        ));
+    }
+    for part in own.iter().chain(&shared) {
         found.extend(narrowing(*part).map(|fact| fact.replace("{}", &text(part.span()))));
         // `Draft::parse` has put the condition into the reason, which the prover may list too.
         if let Some(StmtKind::Require(_, reason)) = part.stmt() {
@@ -61,11 +75,7 @@ pub fn of(
         }
     }
     // A hook or a summary of the model's can move the imported token balances through their functions.
-    for root in spec
-        .triggered()
-        .into_iter()
-        .filter(|root| root.span().file == 0)
-    {
+    for root in triggers {
         let reached = spec.reached([root]);
         let mut targets = reached.iter().flat_map(|part| part.targets());
         if targets
@@ -88,25 +98,13 @@ pub fn of(
     }
     for invariant in spec.invariants.iter().filter(|it| it.about.name == name) {
         let parts = spec.reached([Part::Expr(&invariant.condition)]);
-        let views = parts.iter().flat_map(|part| match part.expr() {
-            Some(ExprKind::Invoke(call)) => match &call.callee {
-                Callee::Methods(methods) | Callee::At(_, methods) => &methods[..],
-                Callee::Variable(_) => &[],
-            },
-            _ => &[],
-        });
-        let mut is_exposed = invariant.frame[..invariant.params]
+        let mut is_exposed = parts
             .iter()
-            .any(|it| it.ty == proviso_cvl::Ty::env());
-        for view in views {
-            let conduct = code.conduct(view);
-            is_exposed |= conduct.looks_outside;
-            let reverts = format!(
-                "`{}` does not revert where the property reads it",
-                view.name
-            );
-            found.extend(conduct.has_code.then_some(reverts));
-        }
+            .flat_map(callees)
+            .any(|it| code.conduct(it).looks_outside);
+        is_exposed |= invariant.frame[..invariant.params]
+            .iter()
+            .any(|it| it.ty == Ty::env());
         // A ghost may stand for another contract's state, unless only hooks write it.
         let hooked = spec.reached(spec.hooks.iter().flat_map(|hook| Part::block(&hook.body)));
         let is_hooked = |ghost: &usize| {
@@ -139,6 +137,16 @@ pub fn of(
     found
 }
 
+fn callees<'a>(part: &Part<'a>) -> &'a [Arc<Method>] {
+    match part.expr() {
+        Some(ExprKind::Invoke(call)) => match &call.callee {
+            Callee::Methods(methods) | Callee::At(_, methods) => methods,
+            Callee::Variable(_) => &[],
+        },
+        _ => &[],
+    }
+}
+
 /// What it assumes, with `{}` for its text.
 fn narrowing(part: Part) -> Option<&'static str> {
     let havocs_storage = part
@@ -150,7 +158,7 @@ fn narrowing(part: Part) -> Option<&'static str> {
             Some("`{}` loses no real state")
         }
         _ if havocs_storage => Some("`{}` loses no real state"),
-        (Some(StmtKind::Revert), _) => Some("no execution that matters reaches the model's `{}`"),
+        (Some(StmtKind::Revert), _) => Some("no execution that matters reaches a `{}` of the spec"),
         (_, Some(ExprKind::Cast(Cast::Require, _))) => Some("the value in `{}` fits"),
         _ => None,
     }

@@ -81,6 +81,21 @@ pub fn forbidden(subject: lint::Subject) -> Vec<Diagnostic> {
         )
     };
 
+    // It would be called in place of its namesake, by the imported properties too.
+    let functions = program.functions.iter().map(|(it, span)| (&it.name, *span));
+    let definitions = program
+        .definitions
+        .iter()
+        .map(|(it, span)| (&it.name, *span));
+    let ghosts = program.ghosts.iter().map(|(it, span)| (&it.name, *span));
+    let declared = functions.chain(definitions).chain(ghosts);
+    let methods = subject.scene.contracts().iter().flat_map(|it| &it.methods);
+    let imported = declared.clone().filter(|it| it.1.file != 0).map(|it| it.0);
+    let taken: Vec<&String> = methods.map(|it| &it.name).chain(imported).collect();
+    for (name, span) in declared.filter(|(name, span)| span.file == 0 && taken.contains(name)) {
+        let message = format!("the name `{name}` is taken by a method or by the imported spec");
+        found.push(Diagnostic::new(span, message));
+    }
     // Otherwise each step of the induction could start by putting the contract in a harmless state.
     for invariant in spec.invariants.iter().filter(|it| it.about.span.file == 0) {
         let parts = spec.reached(invariant.parts());

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use proviso_cvl::ConfFile;
 use proviso_cvl::ast::ItemKind;
 use proviso_project::ast::{FunctionKind, Node};
-use proviso_project::{Build, Request};
+use proviso_project::{Build, Contract, Request};
 use proviso_prover::Scene;
 use proviso_suite::Tree;
 
@@ -119,11 +119,41 @@ fn vet(build: &Build, subject: &Subject) -> Result<String, String> {
         .filter_map(Node::function);
     let constructor = functions.find(|it| it.kind == FunctionKind::Constructor);
     let has_statements = constructor
+        .as_ref()
         .and_then(|it| it.body?.list("statements").next())
         .is_some();
+    // Other arguments, or narrower ones, would leave some deployments out.
+    let takes = |contract: &Contract| {
+        let constructor = contract.abi.constructor.iter();
+        let types = constructor
+            .clone()
+            .flat_map(|it| &it.inputs)
+            .map(|it| it.selector_type().into_owned());
+        (
+            Vec::from_iter(types),
+            constructor
+                .into_iter()
+                .any(|it| it.state_mutability.as_json_str() == "payable"),
+        )
+    };
+    let given = constructor
+        .iter()
+        .flat_map(|it| it.node.list("modifiers"))
+        .flat_map(|it| it.list("arguments"));
+    let parameters = constructor
+        .iter()
+        .flat_map(|it| &it.parameters)
+        .map(|it| Some(it.node.id()));
+    let passes_on = given.map(|it| Some(it.declaration()?.id())).eq(parameters)
+        && build
+            .contract(harness.name())
+            .is_some_and(|it| takes(it) == takes(target));
     let mut variables = harness.members("VariableDeclaration");
-    if has_statements || variables.any(|it| !it.flag("constant") && it.child("value").is_some()) {
-        return Err("do nothing at deployment but pass on its constructor's arguments".into());
+    if has_statements
+        || !passes_on
+        || variables.any(|it| !it.flag("constant") && it.child("value").is_some())
+    {
+        return Err("do nothing at deployment but pass on the same arguments, in order".into());
     }
     Ok(harness.name().into())
 }

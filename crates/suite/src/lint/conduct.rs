@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use alloy_json_abi::StateMutability;
 use proviso_cvl::Method;
 use proviso_project::ast::Node;
 use proviso_project::{Build, Contract};
@@ -47,6 +48,7 @@ pub fn conduct(builds: &[Arc<Build>], contract: &Contract, method: &Method) -> C
     let mut pending = Vec::from_iter(live().find(is_it).map(|function| function.node));
     let mut conduct = Conduct {
         has_code: !pending.is_empty(),
+        environment: (method.mutability == StateMutability::Payable).then(|| "msg.value".into()),
         ..Conduct::default()
     };
     let (mut seen, mut hashes) = (HashSet::new(), 0);
