@@ -34,6 +34,7 @@ fn run_in_shell(scratch: &Scratch, line: &str) -> Run {
     Run::of(
         shell
             .env("PATH", path)
+            .env("PROVISO_AI_MODE", "off")
             .env("PROVISO_CACHE_DIR", scratch.cache()),
     )
 }
