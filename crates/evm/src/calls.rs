@@ -7,7 +7,7 @@ use proviso_smt::{Interval, Term};
 use revm::bytecode::opcode::{CALL, CALLCODE, CREATE, CREATE2, DELEGATECALL, STATICCALL};
 
 use crate::environment::Stop;
-use crate::program::{Blank, Code};
+use crate::program::Code;
 use crate::{
     AccountId, CallKind, Data, Engine, Exit, GapKind, Host, Message, Outcome, Program, Reverts,
     Scope, State,
@@ -405,30 +405,6 @@ impl Engine {
         if let Some((address, before)) = kept {
             let after = state.balance(address);
             state.assume(before.le(after));
-        }
-    }
-
-    /// The word that deployment put into a blank of the running code.
-    pub(crate) fn fill_blank(
-        &mut self,
-        state: &mut State,
-        context: &Context,
-        blank: &Blank,
-    ) -> Term {
-        match blank {
-            Blank::Immutable(index) => self.immutable_word(state, context.owner, *index),
-            Blank::Library { source, name } => {
-                let library = self.accounts.iter().find(|account| {
-                    (
-                        &account.program.contract.source,
-                        &account.program.contract.name,
-                    ) == (source, name)
-                });
-                library.map(|library| library.address).unwrap_or_else(|| {
-                    self.constant_unknown(&format!("library {name}"), Interval::unsigned(160))
-                        .apply(&[])
-                })
-            }
         }
     }
 

@@ -18,7 +18,6 @@ use revm::primitives::hardfork::SpecId;
 
 use crate::calls::{CallSite, Context};
 use crate::environment::{Stop, is_environmental, is_observed};
-use crate::program::Blank;
 use crate::{Data, Engine, Exit, GapKind, Host, Outcome, State};
 
 const SPEC: SpecId = SpecId::OSAKA;
@@ -78,16 +77,9 @@ fn unknown_value() -> String {
 fn interpreter(engine: &mut Engine, state: &mut State, context: &Context) -> Option<Interpreter> {
     let mut code = context.code().bytes.to_vec();
     for (&at, blank) in &context.code().blanks {
-        let word = engine
-            .fill_blank(state, context, blank)
-            .as_word()?
-            .to_be_bytes::<32>();
-        let value = if let Blank::Library { .. } = blank {
-            &word[12..]
-        } else {
-            &word[..]
-        };
-        code.get_mut(at..at + value.len())?.copy_from_slice(value);
+        let word = engine.fill_blank(state, context.owner, blank).as_word()?;
+        code.get_mut(at..at + blank.size())?
+            .copy_from_slice(&word.to_be_bytes::<32>()[32 - blank.size()..]);
     }
     if let Some(arguments) = &context.constructor_arguments {
         code.extend_from_slice(&arguments.to_bytes(&mut state.facts)?);
@@ -120,15 +112,15 @@ impl Frame<'_> {
             if is_observed(opcode) {
                 self.announce(opcode);
             }
-            if is_environmental(opcode) || CallSite::is_call(opcode) || opcode == SELFDESTRUCT {
+            if is_environmental(opcode)
+                || CallSite::is_call(opcode)
+                || matches!(opcode, SELFDESTRUCT | EXTCODECOPY)
+            {
                 self.leave_frame(opcode)?;
                 if opcode == SELFDESTRUCT {
                     return Ok((true, Bytes::new()));
                 }
                 continue;
-            }
-            if opcode == EXTCODECOPY {
-                return Err(Stop::Unsupported("EXTCODECOPY".into()));
             }
             let hashed = self
                 .revm
@@ -197,6 +189,8 @@ impl Frame<'_> {
             return self
                 .engine
                 .self_destruct(&mut self.state, self.context, operands[0]);
+        } else if opcode == EXTCODECOPY {
+            return self.copy_code(&operands);
         } else if CallSite::is_call(opcode) {
             Some(self.call(opcode, operands)?)
         } else {
@@ -209,6 +203,19 @@ impl Frame<'_> {
             Some(Some(word)) if !self.revm.stack.push(word) => Err(Stop::Fault),
             _ => Ok(()),
         }
+    }
+
+    fn copy_code(&mut self, operands: &[Term]) -> Result<(), Stop> {
+        let (at, length) = self.area([operands[1], operands[3]])?;
+        let state = &mut self.state;
+        let code = self.engine.external_code(self.host, state, operands[0])?;
+        let bytes = code.to_bytes(&mut state.facts);
+        let bytes = bytes.ok_or_else(|| Stop::Unsupported(unknown_value()))?;
+        let from = operands[2].as_usize().unwrap_or(usize::MAX);
+        if length > 0 {
+            self.revm.memory.set_data(at, from, length, &bytes);
+        }
+        Ok(())
     }
 
     fn call(&mut self, opcode: u8, mut values: Vec<Term>) -> Result<Term, Stop> {

@@ -2,7 +2,7 @@
 
 use proviso_smt::Term;
 
-use crate::{Access, AccountId, Engine, Message, Outcome, State};
+use crate::{Access, AccountId, Data, Engine, Message, Outcome, State};
 
 /// A hook may narrow the state, and may end its path by assuming `false`.
 pub trait Host {
@@ -34,6 +34,11 @@ pub trait Host {
         _opcode: u8,
         _operands: &[Term],
     ) -> Option<Term> {
+        None
+    }
+
+    /// The code at an address, for `EXTCODECOPY`. Without it that instruction is a gap.
+    fn code(&mut self, _engine: &mut Engine, _state: &mut State, _address: Term) -> Option<Data> {
         None
     }
 

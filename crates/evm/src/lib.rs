@@ -10,6 +10,7 @@ mod abstain;
 mod buffer;
 mod calls;
 pub mod chain;
+mod code;
 mod concrete;
 mod data;
 mod engine;

@@ -118,6 +118,14 @@ impl Outcome {
         }
     }
 
+    /// Merges from the last, as [`Exit::merge_all`] does.
+    pub fn merge_all(outcomes: Vec<Outcome>) -> Outcome {
+        let merged = outcomes.into_iter().rev();
+        merged
+            .reduce(|later, earlier| earlier.merge(later))
+            .unwrap_or_default()
+    }
+
     /// The outcomes of two disjoint states, as one.
     pub fn merge(self, other: Outcome) -> Outcome {
         Outcome {

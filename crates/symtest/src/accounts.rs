@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use alloy_primitives::{Address, Bytes, U256};
+use alloy_primitives::{Address, Bytes};
 use proviso_evm::{
     AccountId, CallKind, Cell, Data, Engine, Exit, GapKind, Message, Outcome, Program, Reverts,
     Scope, State,
@@ -23,9 +23,21 @@ pub(crate) fn creations_cell() -> Cell {
     Cell::new("creations", Interval::unsigned(64))
 }
 
+pub(crate) fn account_number(state: &mut State, address: Term) -> Term {
+    state.read(Scope::Ghosts, &accounts_cell(), &[address])
+}
+
 /// The executions of a state, split by the account at an address.
 pub(crate) fn split_by_account(mut state: State, address: Term) -> Vec<(State, Option<AccountId>)> {
-    let number = state.read(Scope::Ghosts, &accounts_cell(), &[address]);
+    let number = account_number(&mut state, address);
+    let cases = split_by_number(state, number).into_iter();
+    cases
+        .map(|(state, index)| (state, index.map(AccountId)))
+        .collect()
+}
+
+/// The executions of a state, split by a choice among constants: zero, or one more than an index.
+pub(crate) fn split_by_number(state: State, number: Term) -> Vec<(State, Option<usize>)> {
     let (mut pending, mut cases) = (vec![(state, number)], Vec::new());
     while let Some((state, number)) = pending.pop() {
         match number.as_choice() {
@@ -37,13 +49,7 @@ pub(crate) fn split_by_account(mut state: State, address: Term) -> Vec<(State, O
                         .chain(yes.map(|state| (state, a))),
                 );
             }
-            None => cases.push((
-                state,
-                number
-                    .as_usize()
-                    .and_then(|n| n.checked_sub(1))
-                    .map(AccountId),
-            )),
+            None => cases.push((state, number.as_usize().and_then(|n| n.checked_sub(1)))),
         }
     }
     cases
@@ -52,7 +58,7 @@ pub(crate) fn split_by_account(mut state: State, address: Term) -> Vec<(State, O
 /// The account at an address, if it is the same on every execution.
 pub(crate) fn only_account(state: &State, address: Term) -> Option<Option<AccountId>> {
     let mut state = state.clone();
-    let number = state.read(Scope::Ghosts, &accounts_cell(), &[address]);
+    let number = account_number(&mut state, address);
     Some(
         state
             .facts
@@ -149,12 +155,10 @@ impl Run<'_> {
             return unsupported(
                 engine,
                 &state,
-                "a contract created by an unknown address, or after an unknown number of others",
+                "a contract created after an unknown number of others",
             );
         };
-        let is_taken = !state
-            .read(Scope::Ghosts, &accounts_cell(), &[address])
-            .equals(Term::from(0));
+        let is_taken = !account_number(&mut state, address).equals(Term::from(0));
         let collision = state
             .assuming(is_taken)
             .map(|state| Outcome::reverting(state, Data::default()));
@@ -277,21 +281,32 @@ fn new_address(engine: &mut Engine, state: &mut State, message: &Message) -> Opt
         &[message.caller],
         count + Term::from(1),
     );
-    let Some(salt) = message.salt else {
-        let creator = Address::from_word(state.facts.pinned(message.caller).as_word()?.into());
-        let is_contract = only_account(state, message.caller)?.is_some();
-        let nonce = state.facts.pinned(count).as_word()? + U256::from(is_contract);
-        return Some(address_term(creator.create(nonce.try_into().ok()?)));
-    };
     let mut preimage = Data::default();
-    preimage.push(Term::from(0xff), 1);
-    preimage.push(message.caller, 20);
-    preimage.push(salt, 32);
-    preimage.push(engine.hash(state, &message.data), 32);
+    if let Some(salt) = message.salt {
+        preimage.push(Term::from(0xff), 1);
+        preimage.push(message.caller, 20);
+        preimage.push(salt, 32);
+        preimage.push(engine.hash(state, &message.data), 32);
+    } else {
+        let is_contract = !account_number(state, message.caller).equals(Term::from(0));
+        let [creator, nonce] =
+            [message.caller, count + is_contract.flag()].map(|term| state.facts.pinned(term));
+        if let Some((creator, nonce)) = creator.as_word().zip(nonce.as_usize()) {
+            let creator = Address::from_word(creator.into());
+            return Some(address_term(creator.create(nonce as u64)));
+        }
+        if !state.facts.range(nonce).fits(7) {
+            return None;
+        }
+        // The RLP list of an address and a nonce of one byte.
+        preimage.push(Term::from(0xd694), 2);
+        preimage.push(creator, 20);
+        preimage.push(nonce.equals(Term::from(0)).ite(Term::from(0x80), nonce), 1);
+    }
     let hash = engine.hash(state, &preimage);
     let address = state.facts.bits(hash, 0, 160);
     if !address.is_int_constant() {
-        engine.assumes("a CREATE2 address that depends on unknown values is new");
+        engine.assumes("a created address that depends on unknown values is new");
         let others = engine
             .account_ids()
             .map(|other| engine.account(other).address);

@@ -1,12 +1,12 @@
 //! What happens when a test's code makes a call.
 
-use alloy_primitives::keccak256;
 use proviso_evm::opcode::{EXTCODEHASH, INVALID};
 use proviso_evm::{CallKind, Data, Engine, GapKind, Host, Message, Outcome, Reverts, State};
 use proviso_smt::Term;
 
 use crate::accounts::{only_account, split_by_account};
 use crate::cheats::{CHEAT_ADDRESSES, CONSOLE, block_value};
+use crate::code::{code_at, code_hash};
 use crate::run::{Run, TEST_CONTRACT, address_term};
 
 const LAST_PRECOMPILE: usize = 0x11;
@@ -27,11 +27,62 @@ impl Host for Run<'_> {
             target,
             ..self.pranked(engine, &mut state, message)
         };
-        if message.kind == CallKind::Create {
-            return self.create(engine, state, &message);
+        self.call_as_expected(engine, state, &message)
+    }
+
+    fn watches_instructions(&self) -> bool {
+        false
+    }
+
+    fn replace_result(
+        &mut self,
+        engine: &mut Engine,
+        state: &mut State,
+        opcode: u8,
+        operands: &[Term],
+    ) -> Option<Term> {
+        if opcode != EXTCODEHASH {
+            return block_value(state, opcode);
         }
-        if let Some(number) = engine.precompile_at(&state, &message) {
-            return engine.call_precompile(state, number, &message);
+        let address = state.facts.bits(operands[0], 0, 160);
+        Some(code_hash(engine, state, address))
+    }
+
+    fn code(&mut self, engine: &mut Engine, state: &mut State, address: Term) -> Option<Data> {
+        Some(code_at(engine, state, address))
+    }
+
+    fn instruction(
+        &mut self,
+        engine: &mut Engine,
+        state: &mut State,
+        _: &Message,
+        opcode: u8,
+        _: &[Term],
+    ) {
+        let solc = self.test.scene.build.settings.solc.as_ref();
+        if opcode == INVALID && solc.is_some_and(|version| (version.major, version.minor) < (0, 8))
+        {
+            let what = "an invalid opcode, which before solc 0.8 may be a failed assert or any other panic";
+            engine.gap(state, GapKind::Unsupported, what);
+        }
+    }
+}
+
+impl Run<'_> {
+    /// Runs whatever is at the message's target, or creates a contract.
+    pub(crate) fn call_account(
+        &mut self,
+        engine: &mut Engine,
+        mut state: State,
+        message: &Message,
+    ) -> Outcome {
+        let target = message.target;
+        if message.kind == CallKind::Create {
+            return self.create(engine, state, message);
+        }
+        if let Some(number) = engine.precompile_at(&state, message) {
+            return engine.call_precompile(state, number, message);
         }
         if !target.is_int_constant() && only_account(&state, target).flatten().is_none() {
             engine.assumes(
@@ -50,78 +101,11 @@ impl Host for Run<'_> {
         let outcomes = split_by_account(state, target)
             .into_iter()
             .map(|(state, account)| match account {
-                Some(account) => engine.call(self, state, account, &message, Reverts::Keep),
-                None => engine.with_value(state, &message, Reverts::Keep, |_, state| {
+                Some(account) => engine.call(self, state, account, message, Reverts::Keep),
+                None => engine.with_value(state, message, Reverts::Keep, |_, state| {
                     Outcome::returning(state, Data::default())
                 }),
             });
-        outcomes
-            .rev()
-            .reduce(|later, earlier| earlier.merge(later))
-            .unwrap_or_default()
-    }
-
-    fn watches_instructions(&self) -> bool {
-        false
-    }
-
-    fn replace_result(
-        &mut self,
-        engine: &mut Engine,
-        state: &mut State,
-        opcode: u8,
-        operands: &[Term],
-    ) -> Option<Term> {
-        if opcode != EXTCODEHASH {
-            return block_value(state, opcode);
-        }
-        let address = state.facts.bits(operands[0], 0, 160);
-        let contract = only_account(state, address)
-            .map(|account| account.map(|id| engine.account(id).program.contract.clone()));
-        match contract {
-            Some(None) if state.code_size(address).is_zero() => {
-                let empty = Term::word(keccak256([]).into());
-                Some(
-                    state
-                        .balance(address)
-                        .equals(Term::from(0))
-                        .ite(Term::from(0), empty),
-                )
-            }
-            Some(Some(contract))
-                if contract.immutables.is_empty() && contract.runtime.libraries.is_empty() =>
-            {
-                let is_deploying = state.code_size(address).equals(Term::from(0));
-                Some(is_deploying.ite(
-                    Term::hash_of_bytes(&[]),
-                    Term::hash_of_bytes(&contract.runtime.bytes),
-                ))
-            }
-            _ => {
-                engine.gap(
-                    state,
-                    GapKind::Unsupported,
-                    "the code hash of an unknown address, or of code with immutables",
-                );
-                state.assume(Term::bool(false));
-                None
-            }
-        }
-    }
-
-    fn instruction(
-        &mut self,
-        engine: &mut Engine,
-        state: &mut State,
-        _: &Message,
-        opcode: u8,
-        _: &[Term],
-    ) {
-        let solc = self.test.scene.build.settings.solc.as_ref();
-        if opcode == INVALID && solc.is_some_and(|version| (version.major, version.minor) < (0, 8))
-        {
-            let what = "an invalid opcode, which before solc 0.8 may be a failed assert or any other panic";
-            engine.gap(state, GapKind::Unsupported, what);
-        }
+        Outcome::merge_all(outcomes.collect())
     }
 }

@@ -117,13 +117,20 @@ impl Test {
     }
 
     fn decide(&self, solver: &Solver, deadline: Deadline) -> Decided {
-        deepen(
+        let decided = deepen(
             self.at_bound(solver, deadline, BOUNDS[0]),
             |(result, _)| &result.outcome,
             BOUNDS[1..].iter().copied(),
             (deadline, DEEPENING_BUDGET),
             |bound, deadline| self.at_bound(solver, deadline, bound),
-        )
+        );
+        match decided {
+            (result, _) if self.flags.expect_failure => {
+                let outcome = inverted(result.outcome);
+                (PropertyResult { outcome, ..result }, None)
+            }
+            decided => decided,
+        }
     }
 
     fn at_bound(&self, solver: &Solver, deadline: Deadline, bound: usize) -> Decided {
@@ -153,6 +160,17 @@ impl Test {
                 attempt.forge_test,
             )
         })
+    }
+}
+
+/// For a test that is expected to fail. An abstention stays one.
+fn inverted(outcome: Outcome) -> Outcome {
+    match outcome {
+        Outcome::Verified { .. } => Outcome::unsatisfiable(),
+        Outcome::Refuted { counterexample } => Outcome::Verified {
+            witness: counterexample,
+        },
+        abstention => abstention,
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use alloy_json_abi::Function;
 use proviso_evm::Program;
@@ -14,6 +14,7 @@ use proviso_verdict::{FailedFile, SourceLine};
 use proviso_work::KeyBuilder;
 use regex::Regex;
 
+use crate::names::ContractName;
 use crate::{Error, Flags};
 
 pub struct Tests {
@@ -263,7 +264,7 @@ fn tests_of<'a>(contract: Node<'a>, is_wanted: impl Fn(&str) -> bool) -> Vec<([u
         .collect()
 }
 
-/// The contracts, all that they create, and those that they name for `createCalldata`.
+/// The contracts, all that they create, and those that they name to a cheatcode.
 fn with_dependencies(mut pending: Vec<Node>) -> Needed {
     let mut needed = BTreeMap::new();
     while let Some(contract) = pending.pop() {
@@ -281,12 +282,32 @@ fn with_dependencies(mut pending: Vec<Node>) -> Needed {
                 base.references("contractDependencies")
                     .filter(|other| other.contract_kind() == ContractKind::Concrete),
             );
-            if base.text().contains("createCalldata(") {
-                let is_named =
-                    |other: &Node| base.text().contains(&format!("\"{}\"", other.name()));
-                pending.extend(contract.ast().contracts().filter(is_named));
+            for name in named_in(base.text()) {
+                // Only a file that spells the name is worth parsing.
+                let ast = contract.ast();
+                let sources = ast
+                    .sources()
+                    .filter(|source| source.text.contains(name.name));
+                let units = sources.filter_map(|source| ast.unit(&source.name));
+                let defined = units.flat_map(|unit| unit.members("ContractDefinition"));
+                pending.extend(
+                    defined.filter(|other| name.matches(&other.source().name, other.name())),
+                );
             }
         }
     }
     needed.into_values().collect()
+}
+
+/// What the strings of a contract would name, if it calls a cheatcode that takes such a name.
+fn named_in(text: &str) -> impl Iterator<Item = ContractName<'_>> {
+    static CALL: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"(createCalldata|deployCode(To)?|get(Deployed)?Code)\("#)
+            .expect("a valid pattern")
+    });
+    static STRING: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"["'][0-9A-Za-z_$./:@-]+["']"#).expect("a valid pattern"));
+    let text = if CALL.is_match(text) { text } else { "" };
+    let strings = STRING.find_iter(text).map(|found| found.as_str());
+    strings.map(|quoted| ContractName::of_artifact(quoted.trim_matches(['"', '\''])))
 }

@@ -9,10 +9,11 @@ use regex::Regex;
 
 use crate::Error;
 
-const ANNOTATION: &str = "@custom:halmos";
+/// Halmos refuses options that it does not know, so ours have a tag of their own.
+const TAGS: [&str; 2] = ["custom:halmos", "custom:proviso"];
 
 /// Options with a value that only tune Halmos's solver, output or storage model.
-const TUNING_WITH_VALUE: [&str; 15] = [
+const TUNING_WITH_VALUE: [&str; 16] = [
     "solver-timeout-branching",
     "solver-timeout-assertion",
     "solver-max-memory",
@@ -22,6 +23,7 @@ const TUNING_WITH_VALUE: [&str; 15] = [
     "storage-layout",
     "forge-build-out",
     "width",
+    "log",
     "depth",
     "dump-smt-directory",
     "coverage-output",
@@ -30,7 +32,7 @@ const TUNING_WITH_VALUE: [&str; 15] = [
     "return-size-of-unknown-calls",
 ];
 
-const TUNING_SWITCHES: [&str; 13] = [
+const TUNING_SWITCHES: [&str; 23] = [
     "statistics",
     "no-status",
     "cache-solver",
@@ -44,6 +46,16 @@ const TUNING_SWITCHES: [&str; 13] = [
     "disable-gc",
     "trace-memory",
     "ffi",
+    "debug",
+    "debug-config",
+    "profile-instructions",
+    "minimal-json-output",
+    "print-steps",
+    "print-mem",
+    "print-states",
+    "print-blocked-states",
+    "print-setup-states",
+    "flamegraph",
 ];
 
 #[derive(Clone, Debug, Default, clap::Args)]
@@ -78,6 +90,12 @@ pub struct Flags {
     /// The panics that fail a test, or * for all [default: 0x01]
     #[arg(long, value_name = "CODE,...", value_parser = panic_codes)]
     pub panic_error_codes: Option<PanicCodes>,
+    /// Pass only with a counterexample, and fail on a proof that there is none
+    #[arg(long)]
+    pub expect_failure: bool,
+    /// A variable for vm.env*, which sees no others
+    #[arg(long, value_name = "NAME=VALUE", value_parser = variable)]
+    pub env: Vec<(String, String)>,
     /// Halmos's tuning options are accepted, and change nothing.
     #[arg(long, hide = true, aliases = TUNING_WITH_VALUE)]
     solver: Vec<String>,
@@ -120,8 +138,15 @@ impl Flags {
             default_array_lengths: own.default_array_lengths.or(weaker.default_array_lengths),
             default_bytes_lengths: own.default_bytes_lengths.or(weaker.default_bytes_lengths),
             panic_error_codes: own.panic_error_codes.or(weaker.panic_error_codes),
+            expect_failure: own.expect_failure || weaker.expect_failure,
+            env: [weaker.env, own.env].concat(),
             ..own
         }
+    }
+
+    pub(crate) fn variable(&self, name: &str) -> Option<&str> {
+        let (_, value) = self.env.iter().rfind(|(known, _)| known == name)?;
+        Some(value)
     }
 
     pub(crate) fn selects_contract(&self, name: &str) -> bool {
@@ -146,9 +171,10 @@ impl Flags {
     }
 
     pub(crate) fn from_documentation(text: &str, place: &str) -> Result<Flags, Error> {
-        let annotations = text.split(ANNOTATION).skip(1);
-        let lines: Vec<&str> = annotations
-            .map(|rest| rest.split('@').next().unwrap_or(rest))
+        let lines: Vec<&str> = text
+            .split('@')
+            .skip(1)
+            .filter_map(|part| TAGS.iter().find_map(|tag| part.strip_prefix(tag)))
             .collect();
         if lines.is_empty() {
             return Ok(Flags::default());
@@ -234,6 +260,11 @@ fn named_lengths(text: &str) -> Result<BTreeMap<String, Lengths>, String> {
         rest = tail.trim_start_matches(['}', ',', ' ']);
     }
     Ok(named)
+}
+
+fn variable(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text.split_once('=').ok_or("expected NAME=VALUE")?;
+    Ok((name.to_owned(), value.to_owned()))
 }
 
 fn panic_codes(text: &str) -> Result<PanicCodes, String> {

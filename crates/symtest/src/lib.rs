@@ -3,11 +3,13 @@
 mod accounts;
 mod calls;
 mod cheats;
+mod code;
 mod decide;
 mod discover;
 mod flags;
 mod forge_test;
 mod invariants;
+mod names;
 mod run;
 
 pub use decide::Decided;

@@ -11,6 +11,7 @@ use proviso_evm::{
 };
 use proviso_smt::{Interval, Term, ones};
 
+use crate::cheats::Expected;
 use crate::{Flags, Test};
 
 pub(crate) const TEST_CONTRACT: Address = address!("7FA9385bE102ac3EAc297483Dd6233D62b3e1496");
@@ -53,6 +54,7 @@ pub(crate) struct Run<'a> {
     pub(crate) failures: Vec<Failure>,
     pub(crate) transactions: Vec<Transaction>,
     pub(crate) created: Vec<Created>,
+    pub(crate) expected_reverts: Vec<Expected>,
     /// Values for a counterexample to keep small.
     pub(crate) inputs: Vec<Term>,
     /// Unknowns that each choose one of a few functions. A hard query is split on them.
@@ -85,6 +87,7 @@ impl<'a> Run<'a> {
             failures: Vec::new(),
             transactions: Vec::new(),
             created: Vec::new(),
+            expected_reverts: Vec::new(),
             inputs: Vec::new(),
             choices: Vec::new(),
             end: Term::bool(false),
@@ -107,7 +110,7 @@ impl<'a> Run<'a> {
         let account = self.place(engine, &mut state, test.program.clone(), address);
         let message = self.message(address, Data::default());
         let outcome = engine.deploy(self, state, account, &message, Reverts::Keep);
-        let mut state = self.completed(outcome)?;
+        let mut state = self.completed(engine, outcome)?;
         if let Some(set_up) = &test.set_up {
             state = self.call_test_function(engine, state, account, set_up)?;
         }
@@ -168,11 +171,12 @@ impl<'a> Run<'a> {
             message: message.clone(),
         });
         let outcome = engine.call(self, state, account, &message, Reverts::Keep);
-        self.completed(outcome)
+        self.completed(engine, outcome)
     }
 
     /// Records the panics that count as failures. Any other revert just ends its path.
-    fn completed(&mut self, outcome: Outcome) -> Option<State> {
+    fn completed(&mut self, engine: &mut Engine, mut outcome: Outcome) -> Option<State> {
+        self.end_expectations(engine, &mut outcome);
         if let Some(Exit { mut state, data }) = outcome.reverted {
             let selector = data.read(&mut state.facts, Term::from(0), 4);
             let is_panic = state.facts.is_equal(selector, Term::int(PANIC));

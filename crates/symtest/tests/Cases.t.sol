@@ -10,6 +10,15 @@ interface Vm {
     function assertLt(int256, int256) external pure;
     function assume(bool) external pure;
     function deal(address, uint256) external;
+    function envExists(string calldata) external view returns (bool);
+    function envOr(string calldata, uint256) external view returns (uint256);
+    function envString(string calldata) external view returns (string memory);
+    function envUint(string calldata, string calldata) external view returns (uint256[] memory);
+    function expectPartialRevert(bytes4) external;
+    function expectRevert() external;
+    function expectRevert(bytes4) external;
+    function expectRevert(bytes calldata) external;
+    function getCode(string calldata) external view returns (bytes memory);
     function etch(address, bytes calldata) external;
     function ffi(string[] calldata) external returns (bytes memory);
     function load(address, bytes32) external view returns (bytes32);
@@ -157,4 +166,88 @@ contract HiddenCode {
     function check_returnedCode_verified() public { assert(address(new Hollow()).code.length == 0); }
     /// @custom:halmos --invariant-depth 1
     function invariant_behindProxy_refuted() public view { assert(vm.load(address(proxy), 0) == 0); }
+}
+
+contract Guard {
+    error Big(uint256 n);
+    error Zero();
+
+    function enter(uint256 n) external pure returns (uint256) {
+        if (n == 0) revert Zero();
+        require(n != 1, "one");
+        if (n > 9) revert Big(n);
+        return n;
+    }
+
+    function prankInVain(address who) external { vm.prank(who); }
+    function ask(Purse purse) external view returns (address) { return purse.who(); }
+}
+
+contract Reverts {
+    Guard guard = new Guard();
+
+    function check_any_verified(uint256 n) public { vm.assume(n > 9); vm.expectRevert(); assert(guard.enter(n) == 0); }
+    function check_returns_refuted(uint256 n) public { vm.assume(n > 8); vm.expectRevert(); guard.enter(n); }
+    function check_selector_verified() public { vm.expectRevert(Guard.Zero.selector); guard.enter(0); }
+    function check_selectorIsNotEnough_refuted() public { vm.expectRevert(Guard.Big.selector); guard.enter(10); }
+    function check_partial_verified() public { vm.expectPartialRevert(Guard.Big.selector); guard.enter(10); }
+    function check_text_verified() public { vm.expectRevert(bytes("one")); guard.enter(1); }
+    function check_otherText_refuted() public { vm.expectRevert(bytes("two")); guard.enter(1); }
+    function check_noCall_refuted() public { vm.expectRevert(); }
+    function check_sameFrame_unsupported() public { vm.expectRevert(); revert(); }
+    function check_usedUp_refuted() public { vm.expectRevert(); guard.enter(0); assert(guard.enter(2) != 2); }
+
+    function check_arguments_verified(uint256 n) public {
+        vm.assume(n > 1);
+        if (n > 9) vm.expectRevert(abi.encodeWithSelector(Guard.Big.selector, n));
+        assert(guard.enter(n) == (n > 9 ? 0 : n));
+    }
+}
+
+contract Stamped {
+    uint256 public immutable stamp;
+
+    constructor(uint256 given) { stamp = given; }
+
+    function ownHash() external pure returns (bytes32 hash) {
+        assembly { let at := mload(0x40) codecopy(at, 0, codesize()) hash := keccak256(at, codesize()) }
+    }
+}
+
+contract Code {
+    function check_copy_verified() public { assert(keccak256(address(new Counter()).code) == keccak256(type(Counter).runtimeCode)); }
+    function check_ownImmutables_refuted(uint256 n) public { assert(new Stamped(n).ownHash() == new Stamped(7).ownHash()); }
+    function check_hashes_verified(uint256 n) public { Stamped s = new Stamped(n); assert(s.ownHash() == address(s).codehash); }
+    function check_copiedImmutables_refuted(uint256 n) public { assert(keccak256(address(new Stamped(n)).code) != address(new Stamped(7)).codehash); }
+    function check_anyAddress_refuted(address a) public { new Counter(); assert(a.codehash != keccak256(type(Counter).runtimeCode)); }
+    function check_artifact_verified() public view { assert(keccak256(vm.getCode("Cases.t.sol:Counter")) == keccak256(type(Counter).creationCode)); }
+
+    function check_unknownCreator_verified(address who) public {
+        vm.prank(who);
+        assert(new Purse().owner() == who);
+    }
+
+    function check_unknownCreator_refuted(address who) public {
+        vm.prank(who);
+        assert(new Purse().owner() != address(0x1234));
+    }
+
+    function check_prankOfAnother_verified(address who) public {
+        (Guard first, Guard second, Purse purse) = (new Guard(), new Guard(), new Purse());
+        first.prankInVain(who);
+        assert(second.ask(purse) == address(second));
+    }
+}
+
+contract Options {
+    function check_unset_assumed() public view { assert(!vm.envExists("PATH") && vm.envOr("PATH", 5) == 5); }
+    function check_secret_unsupported() public view { vm.envString("PATH"); }
+    /// @custom:proviso --env "SIZES=1, 0x10"
+    function check_given_assumed() public view { assert(vm.envUint("SIZES", ",")[1] == 16); }
+    /// @custom:proviso --expect-failure
+    function check_failsAsExpected_verified(uint256 n) public pure { assert(n != 3); }
+    /// @custom:proviso --expect-failure
+    function check_passesUnexpectedly_refuted(uint8 n) public pure { assert(n < 256); }
+    /// @custom:proviso --expect-failure
+    function check_expectedInVain_vacuous() public pure { revert(); }
 }

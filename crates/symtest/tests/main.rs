@@ -30,7 +30,13 @@ fn prove(settings: &str, flags: &Flags) -> Result<Vec<Decided>, Error> {
 #[test]
 fn each_test_gets_the_answer_in_its_name() {
     let results = prove("", &Flags::default()).unwrap();
-    assert_eq!(results.len(), 26);
+    assert_eq!(
+        results.len(),
+        include_str!("Cases.t.sol")
+            .matches("function check_")
+            .count()
+            + 4
+    );
     for (result, forge_test) in results {
         let (name, answer) = (
             &result.property,

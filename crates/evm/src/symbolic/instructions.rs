@@ -49,7 +49,7 @@ impl Run<'_> {
                     Some(value) => Term::word(value),
                     None => self.engine.fill_blank(
                         &mut frame.state,
-                        self.context,
+                        self.context.owner,
                         &code.blanks[&(pc + 1)],
                     ),
                 }),
@@ -268,8 +268,7 @@ impl Run<'_> {
                 let from = frame.state.facts.unpacked(from);
                 let source = match opcode {
                     CALLDATACOPY => calldata.buffer.clone(),
-                    CODECOPY => self.code.buffer.clone(),
-
+                    CODECOPY => self.own_code(frame, from, length).buffer,
                     _ => {
                         self.area(frame, [from, length]);
                         frame.memory.clone()
@@ -277,6 +276,13 @@ impl Run<'_> {
                 };
                 let [at, length] = self.area(frame, [at, length]);
                 frame.memory.copy(at, length, &source, from);
+            }
+            (EXTCODECOPY, &[account, at, from, length]) => {
+                let state = &mut frame.state;
+                let code = self.engine.external_code(self.host, state, account)?;
+                let from = state.facts.unpacked(from);
+                let [at, length] = self.area(frame, [at, length]);
+                frame.memory.copy(at, length, &code.buffer, from);
             }
             _ if is_environmental(opcode) => {
                 if let LOG0..=LOG4 = opcode {
@@ -302,6 +308,23 @@ impl Run<'_> {
             }
         }
         Ok(None)
+    }
+
+    /// The running code, with the blanks filled in that a copy of these bytes may reach.
+    fn own_code(&mut self, frame: &mut Frame, from: Term, length: Term) -> Data {
+        let wanted = match (from.as_usize(), length.as_usize()) {
+            (Some(from), Some(length)) => from..from.saturating_add(length),
+            (from, _) => from.unwrap_or(0)..usize::MAX,
+        };
+        let (mut data, context) = (self.code.clone(), self.context);
+        self.engine.fill_blanks(
+            &mut frame.state,
+            context.owner,
+            context.code(),
+            wanted,
+            &mut data,
+        );
+        data
     }
 
     /// An address and a length, after halting the executions where they are impossibly large.

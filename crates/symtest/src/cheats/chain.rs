@@ -2,13 +2,15 @@
 
 use alloy_primitives::{Address, U256};
 use k256::elliptic_curve::sec1::ToEncodedPoint;
-use proviso_evm::abi::Value;
+use proviso_evm::abi::{DynSolType, Value};
 use proviso_evm::opcode::{BASEFEE, CHAINID, COINBASE, DIFFICULTY, GASPRICE, NUMBER, TIMESTAMP};
 use proviso_evm::{AccountId, Cell, Data, Scope, State};
+use proviso_project::{Bytecode, Contract};
 use proviso_smt::{Interval, Term, ones};
 
 use super::{CHEAT_ADDRESSES, Cheat, Handler, Reply, nothing};
 use crate::accounts::only_account;
+use crate::names::ContractName;
 use crate::run::{Run, address_term};
 
 pub(super) const CHEATS: &[(&str, Handler)] = &[
@@ -38,6 +40,12 @@ pub(super) const CHEATS: &[(&str, Handler)] = &[
     ("store(address,bytes32,bytes32)", store),
     ("load(address,bytes32)", load),
     ("etch(address,bytes)", etch),
+    ("getCode(string)", |run, cheat| {
+        artifact(run, cheat, |contract| &contract.creation)
+    }),
+    ("getDeployedCode(string)", |run, cheat| {
+        artifact(run, cheat, |contract| &contract.runtime)
+    }),
     ("enableSymbolicStorage(address)", forget_storage),
     ("setArbitraryStorage(address)", forget_storage),
     ("addr(uint256)", |_, cheat| {
@@ -149,10 +157,8 @@ fn load(_: &mut Run, cheat: &mut Cheat) -> Reply {
 
 fn etch(run: &mut Run, cheat: &mut Cheat) -> Reply {
     let address = cheat.word(0);
-    let Value::Bytes(code) = &cheat.arguments[1] else {
-        return Err("no code".into());
-    };
-    let code = code
+    let code = cheat
+        .bytes(1)?
         .to_bytes(&mut cheat.state.facts)
         .ok_or("code that is not constant")?;
     let old = only_account(cheat.state, address).ok_or("an address that may hold a contract")?;
@@ -164,6 +170,27 @@ fn etch(run: &mut Run, cheat: &mut Cheat) -> Reply {
     cheat.state.set_code_size(address, code.len());
     run.place(cheat.engine, cheat.state, run.program_for(code), address);
     nothing()
+}
+
+/// Code by the name that forge gives it. No file is read: the test's file must import the contract.
+fn artifact(run: &mut Run, cheat: &mut Cheat, part: fn(&Contract) -> &Bytecode) -> Reply {
+    let text = cheat.text(0).ok_or("a name that is not constant")?;
+    let named = run
+        .test
+        .scene
+        .contracts_named(&ContractName::of_artifact(&text));
+    let [contract] = named.as_slice() else {
+        return Err(format!(
+            "{text:?}, which names no imported contract or several"
+        ));
+    };
+    if !part(contract).libraries.is_empty() {
+        return Err(format!("{text:?}, which needs linking"));
+    }
+    let code = [Value::Bytes(part(contract).bytes.clone().into())];
+    Ok(cheat
+        .engine
+        .encode(cheat.state, &[DynSolType::Bytes], &code))
 }
 
 /// As in Halmos, what has been written stays, and everything else becomes unknown.

@@ -3,20 +3,23 @@
 mod assertions;
 mod chain;
 mod prank;
+mod reverts;
 mod symbols;
+mod variables;
 
 use std::sync::LazyLock;
 
 use alloy_json_abi::Function;
 use alloy_primitives::{Address, address, hex};
 use proviso_evm::abi::{DynSolType, Value, decode};
-use proviso_evm::{Data, Engine, Message, Outcome, State};
+use proviso_evm::{Data, Engine, GapKind, Message, Outcome, State};
 use proviso_smt::Term;
 use rustc_hash::FxHashMap;
 
 use crate::accounts::unsupported;
 use crate::run::{Run, parameter_types};
 pub(crate) use chain::block_value;
+pub(crate) use reverts::Expected;
 
 pub(crate) const CONSOLE: Address = address!("000000000000000000636F6e736F6c652e6c6f67");
 /// Foundry's `vm`, Halmos's `svm`, and the console.
@@ -47,12 +50,18 @@ struct Entry {
 }
 
 static CHEATS: LazyLock<FxHashMap<[u8; 4], Entry>> = LazyLock::new(|| {
-    let listed = [chain::CHEATS, prank::CHEATS, symbols::CHEATS]
-        .into_iter()
-        .flatten();
+    let listed = [
+        chain::CHEATS,
+        prank::CHEATS,
+        reverts::CHEATS,
+        symbols::CHEATS,
+    ]
+    .into_iter()
+    .flatten();
     let all = listed
         .map(|&(signature, handler)| (signature.to_owned(), handler))
-        .chain(assertions::cheats());
+        .chain(assertions::cheats())
+        .chain(variables::cheats());
     let entry = |(signature, handler): (String, Handler)| {
         let function = Function::parse(&signature).ok()?;
         Some((
@@ -82,11 +91,25 @@ impl Cheat<'_> {
             .ok_or(format!("a size that is unknown or above {most}"))
     }
 
+    fn bytes(&self, index: usize) -> Result<Data, String> {
+        match self.arguments.get(index) {
+            Some(Value::Bytes(data)) => Ok(data.clone()),
+            _ => Err("no bytes".into()),
+        }
+    }
+
     fn text(&mut self, index: usize) -> Option<String> {
-        let Value::Bytes(data) = self.arguments.get(index)? else {
-            return None;
-        };
-        Some(String::from_utf8_lossy(&data.to_bytes(&mut self.state.facts)?).into_owned())
+        let bytes = self.bytes(index).ok()?.to_bytes(&mut self.state.facts)?;
+        Some(String::from_utf8_lossy(&bytes).into_owned())
+    }
+
+    /// Gives up on the executions where the condition fails.
+    fn require(&mut self, condition: Term, otherwise: &str) {
+        if let Some(rest) = self.state.assuming(!condition) {
+            let what = format!("the cheatcode {} with {otherwise}", self.name);
+            self.engine.gap(&rest, GapKind::Unsupported, what);
+        }
+        self.state.assume(condition);
     }
 }
 

@@ -1,4 +1,4 @@
-//! Calls made as someone else. A prank belongs to the call depth at which it was set.
+//! Calls made as someone else. A prank belongs to the contract and the call depth that set it.
 
 use std::rc::Rc;
 
@@ -34,14 +34,14 @@ fn start(cheat: &mut Cheat, mode: usize) -> Reply {
     } else {
         cheat.message.environment.origin
     };
-    let depth = [Term::from(cheat.engine.depth())];
+    let owner = [Term::from(cheat.engine.depth()), cheat.message.caller];
     for (cell, value) in cells()
         .iter()
         .zip([Term::from(mode), cheat.word(0), origin])
     {
         cheat
             .state
-            .write(Scope::PersistentGhosts, cell, &depth, value);
+            .write(Scope::PersistentGhosts, cell, &owner, value);
     }
     nothing()
 }
@@ -49,8 +49,8 @@ fn start(cheat: &mut Cheat, mode: usize) -> Reply {
 impl Run<'_> {
     /// The message as the prank in force changes it.
     pub(crate) fn pranked(&self, engine: &Engine, state: &mut State, message: &Message) -> Message {
-        let (depth, cells) = ([Term::from(engine.depth())], cells());
-        let mode = state.read(Scope::PersistentGhosts, &cells[0], &depth);
+        let (owner, cells) = ([Term::from(engine.depth()), message.caller], cells());
+        let mode = state.read(Scope::PersistentGhosts, &cells[0], &owner);
         let is_off = state.facts.decide(mode.equals(Term::from(OFF)));
         if is_off.is_true() || message.is_delegated() {
             return message.clone();
@@ -58,9 +58,9 @@ impl Run<'_> {
         let next = mode
             .equals(Term::from(LASTING))
             .ite(Term::from(LASTING), Term::from(OFF));
-        state.write(Scope::PersistentGhosts, &cells[0], &depth, next);
+        state.write(Scope::PersistentGhosts, &cells[0], &owner, next);
         let [sender, origin] =
-            [1, 2].map(|index| state.read(Scope::PersistentGhosts, &cells[index], &depth));
+            [1, 2].map(|index| state.read(Scope::PersistentGhosts, &cells[index], &owner));
         let origin = is_off.ite(message.environment.origin, origin);
         let environment = Rc::new(Environment {
             origin,

@@ -4,10 +4,12 @@ use alloy_json_abi::Function;
 use alloy_json_abi::StateMutability::{Pure, View};
 use proviso_evm::abi::{DynSolType, Value};
 use proviso_evm::{Data, Exit};
+use proviso_project::Contract;
 use proviso_smt::Interval;
 
 use super::{Cheat, Handler, Reply};
 use crate::accounts::only_account;
+use crate::names::ContractName;
 use crate::run::{Created, Run};
 
 const LONGEST_BYTES: usize = 1 << 16;
@@ -151,6 +153,12 @@ fn bytes(run: &mut Run, cheat: &mut Cheat) -> Reply {
 fn calldata(run: &mut Run, cheat: &mut Cheat) -> Reply {
     let with_views = cheat.types.last() == Some(&DynSolType::Bool)
         && !cheat.word(cheat.types.len() - 1).is_zero();
+    let callable = |contract: &Contract| -> Vec<Function> {
+        let functions = contract.abi.functions().cloned();
+        functions
+            .filter(|f| with_views || !matches!(f.state_mutability, View | Pure))
+            .collect()
+    };
     let contract = match (cheat.text(0), cheat.text(1)) {
         (None, _) => {
             let account = only_account(cheat.state, cheat.word(0))
@@ -160,38 +168,31 @@ fn calldata(run: &mut Run, cheat: &mut Cheat) -> Reply {
         }
         (Some(first), second) => {
             let (file, name) = second.map_or((String::new(), first.clone()), |name| (first, name));
-            let mut named = run
-                .test
-                .scene
-                .programs
-                .iter()
-                .map(|program| &program.contract)
-                .filter(|c| c.name == name && c.source.ends_with(&file));
-            // Two copies of one interface will do.
+            let named = run.test.scene.contracts_named(&ContractName {
+                file: &file,
+                name: &name,
+            });
+            let selectors = |contract: &Contract| -> Vec<_> {
+                callable(contract).iter().map(Function::selector).collect()
+            };
+            // Copies of one interface will do. The smallest leaves the most selectors to the fallback.
+            let agree = named
+                .windows(2)
+                .all(|pair| selectors(&pair[0]) == selectors(&pair[1]));
             named
-                .next()
-                .filter(|first| {
-                    named.all(|other| {
-                        other
-                            .abi
-                            .functions()
-                            .map(Function::selector)
-                            .eq(first.abi.functions().map(Function::selector))
-                    })
-                })
-                .ok_or(format!("{name}, which names no contract or several"))?
-                .clone()
+                .into_iter()
+                .min_by_key(|contract| contract.abi.functions().count())
+                .filter(|_| agree)
+                .ok_or(format!(
+                    "{name:?}, which names no imported contract or several"
+                ))?
         }
     };
-    let functions: Vec<_> = contract
-        .abi
-        .functions()
-        .filter(|f| with_views || !matches!(f.state_mutability, View | Pure))
-        .collect();
+    let functions = callable(&contract);
     let mut states = run.cases(cheat.engine, cheat.state.clone(), functions.len() + 2);
     let (fallback, empty) = (states.pop().flatten(), states.pop().flatten());
     let mut cases = Vec::new();
-    for (state, function) in states.into_iter().zip(functions) {
+    for (state, function) in states.into_iter().zip(&functions) {
         cases.extend(state.and_then(|mut state| {
             let (_, data) = run.arbitrary_call(cheat.engine, &mut state, function)?;
             Some(Exit { state, data })
