@@ -2,113 +2,134 @@
 
 Each tool runs as a whole process on the same cores, with a warm build and no cached verdicts.
 A first pass finds the tests that both decide; the timed pass runs only those.
+Both tools read which functions are tests from the project's halmos.toml.
 """
 
 import argparse
 import json
-import math
-import os
 import re
-import signal
-import subprocess
+import statistics
 import sys
-import tempfile
-import time
-from collections.abc import Sequence
+from collections.abc import Iterable
 from pathlib import Path
 
-Verdicts = dict[tuple[str, str], str]
+from timing import Run, run
+
+Verdicts = dict[str, str]
+"""By `Contract.test`."""
+
 DECIDED = ("verified", "refuted")
+HALMOS_LINE = re.compile(r"Running \d+ tests for .*:(\w+)|\[(PASS|FAIL|TIMEOUT|ERROR)\]\S* (\w+)\(")
+COLUMNS = (
+    "Suite",
+    "Both decide",
+    "Proviso alone",
+    "Halmos alone",
+    "Neither",
+    "Timed",
+    "Proviso (CPU)",
+    "Halmos (CPU)",
+    "Ratio (CPU)",
+)
 
 
-def timed(command: Sequence[str], folder: Path, limit: float) -> tuple[str, float]:
-    """Return the output and the seconds taken. Past the limit the output is empty."""
-    start = time.perf_counter()
-    with subprocess.Popen(
-        command,
-        cwd=folder,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
-        text=True,
-        start_new_session=True,
-    ) as child:
-        try:
-            output = child.communicate(timeout=limit)[0]
-        except subprocess.TimeoutExpired:
-            os.killpg(child.pid, signal.SIGKILL)
-            output = ""
-    return output, time.perf_counter() - start
+def contract_of(test: str) -> str:
+    return test.partition(".")[0]
 
 
-def proviso(options: argparse.Namespace, project: Path, filters: list[str]) -> tuple[Verdicts, float]:
-    command = [options.proviso, "test", "--no-cache", "--json"]
-    command += ["--timeout", str(options.timeout), *filters]
-    output, seconds = timed(command, project, options.limit)
-    results = json.loads(output or "{}").get("results", [])
-    return {(r["contract"], r["property"]): r["verdict"] for r in results}, seconds
+def name_of(test: str) -> str:
+    return test.partition(".")[2]
 
 
-def halmos(options: argparse.Namespace, project: Path, filters: list[str]) -> tuple[Verdicts, float]:
-    with tempfile.TemporaryDirectory() as scratch:
-        report = Path(scratch, "report.json")
-        command = [options.halmos, "--json-output", str(report), "--no-status"]
-        command += ["--solver-timeout-assertion", f"{options.timeout}s", *filters]
-        seconds = timed(command, project, options.limit)[1]
-        suites = json.loads(report.read_text())["test_results"] if report.exists() else {}
-    verdicts = {}
-    for suite, tests in (suites or {}).items():
-        for test in tests:
-            name = (suite.rpartition(":")[2], test["name"].partition("(")[0])
-            verdicts[name] = {0: "verified", 1: "refuted"}.get(test["exitcode"], "abstain")
-    return verdicts, seconds
+def selecting(tests: Iterable[str]) -> list[str]:
+    """The flags for each of these tests' names in each of their contracts."""
+    pairs = [map(re.escape, test.split(".")) for test in tests]
+    contracts, names = ("|".join(sorted(set(parts))) for parts in zip(*pairs, strict=True))
+    return ["--match-contract", f"^({contracts})$", "--match-test", f"^({names})\\("]
 
 
-def compare(options: argparse.Namespace, project: Path) -> float | None:
-    """Print one project's figures, and return how many times faster Proviso was."""
-    filters = ["--function", options.function, "--match-contract", options.contracts]
-    ours = proviso(options, project, filters)[0]
-    theirs = halmos(options, project, filters)[0]
-    if not ours or not theirs:
-        print(f"{project}: {'Halmos' if ours else 'Proviso'} gave no report within the limit")
-        return None
-    decided = [{name for name in side if side[name] in DECIDED} for side in (ours, theirs)]
-    both = decided[0] & decided[1]
-    for name in sorted(ours.keys() | theirs.keys()):
-        if ours.get(name) != theirs.get(name):
-            print(f"  {'.'.join(name)}: Proviso {ours.get(name)}, Halmos {theirs.get(name)}")
+def proviso(options: argparse.Namespace, project: Path, flags: list[str]) -> tuple[Verdicts, Run]:
+    command = [options.proviso, "test", "--no-cache", "--json", "--timeout", str(options.timeout)]
+    done = run(command + flags, project, 3600)
+    results = json.loads(done.output or "{}").get("results", [])
+    return {f"{r['contract']}.{r['property']}": r["verdict"] for r in results}, done
+
+
+def halmos(options: argparse.Namespace, project: Path, flags: list[str]) -> tuple[Verdicts, Run]:
+    command = [options.halmos, "--no-status", "--solver-timeout-assertion", f"{options.timeout}s"]
+    done = run(command + flags, project, options.patience)
+    verdicts, contract = {}, ""
+    for heading, word, name in HALMOS_LINE.findall(done.output):
+        contract = heading or contract
+        if word:
+            verdict = {"PASS": "verified", "FAIL": "refuted"}.get(word, "abstain")
+            verdicts[f"{contract}.{name}"] = verdict
+    return verdicts, done
+
+
+def all_of_halmos(options: argparse.Namespace, project: Path, tests: Iterable[str]) -> Verdicts:
+    """Halmos has no limit for a whole test, so it is stopped and started again past a slow one."""
+    saved = options.saved and options.saved / f"{project.name}.json"
+    if saved and saved.exists():
+        return dict(json.loads(saved.read_text()))
+    verdicts, done = halmos(options, project, [])
+    for contract in sorted(set(map(contract_of, tests))) if done.was_stopped else []:
+        while left := sorted(t for t in tests if contract_of(t) == contract and t not in verdicts):
+            found, done = halmos(options, project, selecting(left))
+            # It takes a contract's tests in this order, so the first with no verdict held it up.
+            silent = [test for test in left if test not in found]
+            verdicts |= found | dict.fromkeys(silent[:1] if done.was_stopped else silent, "abstain")
+    if saved and verdicts:
+        saved.parent.mkdir(parents=True, exist_ok=True)
+        saved.write_text(json.dumps(verdicts, indent=1))
+    return verdicts
+
+
+def compare(options: argparse.Namespace, project: Path) -> tuple[list[str], tuple[float, float]]:
+    """One row of the table, and how many times faster Proviso was by the clock and in CPU time."""
+    ours = proviso(options, project, [])[0]
+    theirs = all_of_halmos(options, project, ours)
+    every = ours.keys() | theirs.keys()
+    for test in sorted(test for test in every if ours.get(test) != theirs.get(test)):
+        print(f"{project.name}: {test}: Proviso {ours.get(test)}, Halmos {theirs.get(test)}")
+    by_us, by_them = ({test for test in side if side[test] in DECIDED} for side in (ours, theirs))
+    both = by_us & by_them
     # Tests are selected by name, so a name counts only if both decide it in every contract.
-    contracts = {contract for contract, _ in both}
-    open_names = {test for c, test in (ours.keys() | theirs.keys()) - both if c in contracts}
-    names = {test for _, test in both} - open_names
-    counts = f"{len(both)} decided by both, {len(decided[0] - both)} by Proviso alone"
-    print(f"{project}: {counts}, {len(decided[1] - both)} by Halmos alone", flush=True)
-    if not names:
-        return None
-    filters = ["--match-contract", f"^({'|'.join(map(re.escape, sorted(contracts)))})$"]
-    filters += ["--match-test", f"^({'|'.join(map(re.escape, sorted(names)))})\\("]
-    timed_tests, our_seconds = proviso(options, project, filters)
-    their_seconds = halmos(options, project, filters)[1]
-    ratio = their_seconds / our_seconds
-    times = f"Proviso {our_seconds:.2f} s, Halmos {their_seconds:.2f} s"
-    print(f"{project}: {len(timed_tests)} timed, {times}, {ratio:.1f} times", flush=True)
-    return ratio
+    contracts = set(map(contract_of, both))
+    open_names = {name_of(test) for test in every - both if contract_of(test) in contracts}
+    timed = {test for test in both if name_of(test) not in open_names}
+    if not timed:
+        sys.exit(f"{project}: no test was decided by both tools")
+    ours, our_run = proviso(options, project, selecting(timed))
+    theirs, their_run = halmos(options, project, selecting(timed))
+    for test in sorted(timed):
+        if ours.get(test) not in DECIDED or theirs.get(test) not in DECIDED:
+            print(f"{project.name}: {test} was not decided again, which distorts the times")
+    ratios = their_run.seconds / our_run.seconds, their_run.cpu_seconds / our_run.cpu_seconds
+    groups = both, by_us - both, by_them - both, every - by_us - by_them, timed
+    row = [project.name, *(str(len(group)) for group in groups)]
+    row += [f"{done.seconds:.2f} s ({done.cpu_seconds:.2f})" for done in (our_run, their_run)]
+    return [*row, "{:.1f} ({:.1f})".format(*ratios)], ratios
 
 
-def main() -> int:
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("projects", nargs="+", type=Path)
+    parser.add_argument("projects", nargs="+", type=lambda path: Path(path).resolve())
     parser.add_argument("--proviso", default="proviso")
     parser.add_argument("--halmos", default="halmos")
-    parser.add_argument("--function", default="(check|prove|invariant)_", help="the tests' prefix")
-    parser.add_argument("--contracts", default=".", help="a pattern for the test contracts")
-    parser.add_argument("--timeout", type=int, default=10, help="seconds for one test or query")
-    parser.add_argument("--limit", type=float, default=1800, help="seconds for one process")
+    parser.add_argument(
+        "--timeout", type=int, default=5, help="seconds for a test in Proviso, a query in Halmos"
+    )
+    parser.add_argument("--patience", type=float, default=60, help="seconds for a test in Halmos")
+    parser.add_argument("--saved", type=Path, help="a folder that keeps Halmos's first pass")
     options = parser.parse_args()
-    ratios = [ratio for project in options.projects if (ratio := compare(options, project))]
-    if ratios:
-        print(f"geometric mean: {math.prod(ratios) ** (1 / len(ratios)):.1f} times")
-    return 0 if ratios else 1
+    sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
+    rows, ratios = zip(*(compare(options, project) for project in options.projects), strict=True)
+    for row in (COLUMNS, ["---"] + ["--:"] * (len(COLUMNS) - 1), *rows):
+        print(f"| {' | '.join(row)} |")
+    means = (statistics.geometric_mean(column) for column in zip(*ratios, strict=True))
+    print("Geometric mean: {:.1f} times by the clock, {:.1f} in CPU time".format(*means))
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()
