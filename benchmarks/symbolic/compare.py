@@ -10,16 +10,16 @@ import json
 import re
 import statistics
 import sys
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from timing import Run, run
 
 Verdicts = dict[str, str]
-"""By `Contract.test`."""
+"""By `Contract.test`, with the parameters too if the name is overloaded."""
 
 DECIDED = ("verified", "refuted")
-HALMOS_LINE = re.compile(r"Running \d+ tests for .*:(\w+)|\[(PASS|FAIL|TIMEOUT|ERROR)\]\S* (\w+)\(")
+HALMOS_LINE = re.compile(r"Running \d+ tests for .*:(\w+)|\[(PASS|FAIL|TIMEOUT|ERROR)\]\S* (\S+)")
 COLUMNS = (
     "Suite",
     "Both decide",
@@ -45,37 +45,38 @@ def selecting(tests: Iterable[str]) -> list[str]:
     """The flags for each of these tests' names in each of their contracts."""
     pairs = [map(re.escape, test.split(".")) for test in tests]
     contracts, names = ("|".join(sorted(set(parts))) for parts in zip(*pairs, strict=True))
-    return ["--match-contract", f"^({contracts})$", "--match-test", f"^({names})\\("]
+    return ["--match-contract", f"^({contracts})$", "--match-test", f"^({names})(\\(|$)"]
 
 
 def proviso(options: argparse.Namespace, project: Path, flags: list[str]) -> tuple[Verdicts, Run]:
     command = [options.proviso, "test", "--no-cache", "--json", "--timeout", str(options.timeout)]
     done = run(command + flags, project, 3600)
     results = json.loads(done.output or "{}").get("results", [])
-    return {f"{r['contract']}.{r['property']}": r["verdict"] for r in results}, done
+    return {r["method"] or f"{r['contract']}.{r['property']}": r["verdict"] for r in results}, done
 
 
-def halmos(options: argparse.Namespace, project: Path, flags: list[str]) -> tuple[Verdicts, Run]:
+def halmos(options: argparse.Namespace, project: Path, flags: list[str], tests: Collection[str]) -> tuple[Verdicts, Run]:
     command = [options.halmos, "--no-status", "--solver-timeout-assertion", f"{options.timeout}s"]
     done = run(command + flags, project, options.patience)
     verdicts, contract = {}, ""
-    for heading, word, name in HALMOS_LINE.findall(done.output):
+    for heading, word, signature in HALMOS_LINE.findall(done.output):
         contract = heading or contract
         if word:
             verdict = {"PASS": "verified", "FAIL": "refuted"}.get(word, "abstain")
-            verdicts[f"{contract}.{name}"] = verdict
+            test = f"{contract}.{signature}"
+            verdicts[test if test in tests else test.partition("(")[0]] = verdict
     return verdicts, done
 
 
-def all_of_halmos(options: argparse.Namespace, project: Path, tests: Iterable[str]) -> Verdicts:
+def all_of_halmos(options: argparse.Namespace, project: Path, tests: Collection[str]) -> Verdicts:
     """Halmos has no limit for a whole test, so it is stopped and started again past a slow one."""
     saved = options.saved and options.saved / f"{project.name}.json"
     if saved and saved.exists():
         return dict(json.loads(saved.read_text()))
-    verdicts, done = halmos(options, project, [])
+    verdicts, done = halmos(options, project, [], tests)
     for contract in sorted(set(map(contract_of, tests))) if done.was_stopped else []:
         while left := sorted(t for t in tests if contract_of(t) == contract and t not in verdicts):
-            found, done = halmos(options, project, selecting(left))
+            found, done = halmos(options, project, selecting(left), tests)
             # It takes a contract's tests in this order, so the first with no verdict held it up.
             silent = [test for test in left if test not in found]
             verdicts |= found | dict.fromkeys(silent[:1] if done.was_stopped else silent, "abstain")
@@ -101,7 +102,7 @@ def compare(options: argparse.Namespace, project: Path) -> tuple[list[str], tupl
     if not timed:
         sys.exit(f"{project}: no test was decided by both tools")
     ours, our_run = proviso(options, project, selecting(timed))
-    theirs, their_run = halmos(options, project, selecting(timed))
+    theirs, their_run = halmos(options, project, selecting(timed), timed)
     for test in sorted(timed):
         if ours.get(test) not in DECIDED or theirs.get(test) not in DECIDED:
             print(f"{project.name}: {test} was not decided again, which distorts the times")

@@ -6,6 +6,7 @@
 
 mod arithmetic;
 mod bits;
+pub mod diagram;
 mod display;
 mod evaluate;
 mod facts;

@@ -10,7 +10,7 @@ use proviso_verdict::{
     StorageValue,
 };
 use proviso_work::progress::Stage;
-use proviso_work::{Cache, Deadline, KeyBuilder, run_units};
+use proviso_work::{Cache, Deadline, Key, KeyBuilder, run_units};
 
 use crate::invariants::FALLBACK;
 use crate::run::{DEFAULT_SENDER, Run, Transaction, address_term, parameter_types};
@@ -35,6 +35,13 @@ fn abstain<T>(reason: Reason, detail: impl Into<String>) -> Settled<T> {
 }
 
 impl Tests {
+    /// Covers each test, its code and its options, so that the shards of one run agree on it.
+    pub fn plan(&self) -> Key {
+        let keys = self.tests.iter().map(|test| test.key().to_string());
+        keys.fold(KeyBuilder::new("symbolic tests"), KeyBuilder::part)
+            .finish()
+    }
+
     /// The results, in the order of the tests.
     pub fn prove(
         &self,
@@ -47,7 +54,7 @@ impl Tests {
         let results = run_units(&self.tests, jobs, |test| {
             let started = Instant::now();
             stage.working_on(&test.function.name);
-            let key = test.hash_into(test.scene.key.clone()).finish();
+            let key = test.key();
             let (result, source) = match cache.get::<Decided>(key) {
                 Some((result, source)) => (
                     PropertyResult {
@@ -87,7 +94,7 @@ impl Tests {
 }
 
 impl Test {
-    fn hash_into(&self, key: KeyBuilder) -> KeyBuilder {
+    fn key(&self) -> Key {
         let contract = &self.program.contract;
         let about = format!(
             "{}:{} {} {:?}",
@@ -96,8 +103,12 @@ impl Test {
             self.function.signature(),
             self.source
         );
-        key.part(about)
+        self.scene
+            .key
+            .clone()
+            .part(about)
             .part(format!("{:?}", (&self.flags, &self.set_up_flags)))
+            .finish()
     }
 
     fn result(&self, outcome: Outcome) -> PropertyResult {

@@ -1,23 +1,23 @@
 //! Finds a project's tests, and compiles them with all that they create.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
-use std::sync::{Arc, LazyLock};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use alloy_json_abi::Function;
 use proviso_evm::Program;
-use proviso_project::ast::{Node, Visibility};
 use proviso_project::{
     Build, ContractKind, Failure, Options, Project, Request, Settings, compile_each,
 };
 use proviso_verdict::{FailedFile, SourceLine};
-use proviso_work::KeyBuilder;
+use proviso_work::{Cache, KeyBuilder};
 use regex::Regex;
 
-use crate::names::ContractName;
+use crate::outline::{Callable, Needed, Outline, key_of, outlines};
 use crate::{Error, Flags};
 
 pub struct Tests {
+    pub root: PathBuf,
     pub tests: Vec<Test>,
     pub failed_files: Vec<FailedFile>,
     pub notes: Vec<String>,
@@ -41,18 +41,23 @@ pub(crate) struct Scene {
     pub(crate) key: KeyBuilder,
 }
 
-/// The source and name of each contract that a file's tests need.
-type Needed = BTreeSet<(String, String)>;
+/// A file with tests.
+struct TestFile {
+    path: String,
+    /// Those with tests that are wanted.
+    contracts: Vec<Outline>,
+    needed: Needed,
+}
 
 /// Test files that are compiled together.
 struct Batch {
     settings: Settings,
-    files: Vec<(String, Needed)>,
+    files: Vec<TestFile>,
 }
 
 impl Batch {
     fn request(&self, project: &Project) -> Request {
-        let needed: BTreeSet<_> = self.files.iter().flat_map(|(_, needed)| needed).collect();
+        let needed: BTreeSet<_> = self.files.iter().flat_map(|file| &file.needed).collect();
         let mut files: Vec<String> = needed.iter().map(|(source, _)| source.clone()).collect();
         files.dedup();
         let contracts = Some(
@@ -67,10 +72,10 @@ impl Batch {
         }
     }
 
-    fn scenes(&self, builds: &[Arc<Build>]) -> Vec<Scene> {
+    fn scenes(&self, builds: &[Arc<Build>]) -> Vec<(&TestFile, Scene)> {
         let mut programs = BTreeMap::new();
-        let scene = |(file, needed): &(String, Needed)| {
-            let build = builds.iter().find(|build| build.files[0] == *file)?.clone();
+        let mut scene = |TestFile { path, needed, .. }: &TestFile| {
+            let build = builds.iter().find(|build| build.files[0] == *path)?.clone();
             let mut used = BTreeMap::new();
             let defining = builds
                 .iter()
@@ -84,18 +89,17 @@ impl Batch {
                     used.insert(name, program.clone());
                 }
             }
-            let key = KeyBuilder::new("symbolic test")
-                .part(format!("{:?}", (&build.settings, &build.remappings)));
-            let key = build.sources().fold(key, |key, source| {
-                key.part(&source.name).part(&*source.text)
-            });
+            let key = key_of("symbolic test", &build);
             Some(Scene {
                 build,
                 programs: used.into_values().collect(),
                 key,
             })
         };
-        self.files.iter().filter_map(scene).collect()
+        let files = self.files.iter();
+        files
+            .filter_map(|file| Some((file, scene(file)?)))
+            .collect()
     }
 }
 
@@ -125,45 +129,53 @@ impl Tests {
 
         let checked = project.check(&files)?;
         let mut found = Tests {
+            root: project.root.clone(),
             tests: Vec::new(),
             failed_files: Vec::new(),
             notes: project.notes.clone(),
         };
         found.add_failures(checked.failures);
         let mut batches: Vec<Batch> = Vec::new();
+        let cache = Cache::open(&project.root);
         for build in &checked.builds {
-            let file = &build.files[0];
-            let has_tests = |contract: &Node| {
-                selection.selects_contract(contract.name())
-                    && !tests_of(*contract, |name| pattern.is_match(name)).is_empty()
-            };
-            let own = build
-                .ast()
-                .unit(file)
-                .into_iter()
-                .flat_map(|unit| unit.members("ContractDefinition"));
-            let needed = with_dependencies(own.filter(has_tests).collect());
-            if needed.is_empty() {
+            let is_test = |function: &Callable| pattern.is_match(&function.signature);
+            let mut contracts = outlines(build, &cache);
+            contracts.retain(|contract| {
+                selection.selects_contract(&contract.name) && contract.functions.iter().any(is_test)
+            });
+            if contracts.is_empty() {
                 continue;
             }
+            contracts.sort_by(|a, b| a.name.cmp(&b.name));
+            let needed = contracts
+                .iter()
+                .flat_map(|contract| contract.needed.clone());
+            let file = TestFile {
+                path: build.files[0].clone(),
+                needed: needed.collect(),
+                contracts,
+            };
             // What a test creates is compiled as part of it, so with its compiler and settings.
             let settings = Settings {
                 solc: build.settings.solc.clone(),
-                ..project.settings(file)
+                ..project.settings(&file.path)
             };
             match batches.iter_mut().find(|batch| batch.settings == settings) {
-                Some(batch) => batch.files.push((file.clone(), needed)),
+                Some(batch) => batch.files.push(file),
                 None => batches.push(Batch {
                     settings,
-                    files: vec![(file.clone(), needed)],
+                    files: vec![file],
                 }),
             }
         }
         for batch in batches {
             let compiled = compile_each(&batch.request(&project))?;
             found.add_failures(compiled.failures);
-            for scene in batch.scenes(&compiled.builds) {
-                found.add_tests(Arc::new(scene), &pattern, given, &settings)?;
+            for (file, scene) in batch.scenes(&compiled.builds) {
+                let scene = Arc::new(scene);
+                for contract in &file.contracts {
+                    found.add_tests(&scene, contract, &pattern, given, &settings)?;
+                }
             }
         }
         if found.tests.is_empty() && found.failed_files.is_empty() {
@@ -182,132 +194,46 @@ impl Tests {
 
     fn add_tests(
         &mut self,
-        scene: Arc<Scene>,
+        scene: &Arc<Scene>,
+        outline: &Outline,
         pattern: &Regex,
         given: &Flags,
         settings: &Flags,
     ) -> Result<(), Error> {
-        let annotated = |node: Node| {
-            let at = node.location();
-            Flags::from_documentation(
-                node.documentation(),
-                &format!("{}:{}", at.source.name, at.line),
-            )
+        let path = &scene.build.files[0];
+        let missing = |what: &str| Error::NotCompiled(format!("{path}: {what}"));
+        let is_it = |program: &&Arc<Program>| {
+            (&program.contract.source, &program.contract.name) == (path, &outline.name)
         };
-        for program in &scene.programs {
-            let contract = &program.contract;
-            let is_wanted = scene.build.files.contains(&contract.source)
-                && given.over(settings).selects_contract(&contract.name);
-            let Some(definition) = is_wanted
-                .then(|| scene.build.definition(contract))
-                .flatten()
-            else {
-                continue;
-            };
-            let shared = annotated(definition)?.over(settings);
-            let set_ups = tests_of(definition, |name| {
-                name == "setUp()" || name.starts_with("setUpSymbolic(")
+        let program = scene.programs.iter().find(is_it);
+        let program = program.ok_or_else(|| missing(&outline.name))?;
+        let abi = program.contract.abi.functions();
+        let abi: BTreeMap<_, _> = abi
+            .map(|function| (function.selector().0, function))
+            .collect();
+        let in_abi = |callable: &Callable| match abi.get(&callable.selector) {
+            Some(&function) => Ok(function.clone()),
+            None => Err(missing(&callable.signature)),
+        };
+        let shared = outline.comment.flags()?.over(settings);
+        let functions = outline.functions.iter();
+        let set_up = functions
+            .clone()
+            .filter(|f| f.signature == "setUp()" || f.signature.starts_with("setUpSymbolic("))
+            .max_by_key(|function| &function.signature);
+        let set_up_flags = set_up.map(|set_up| set_up.comment.flags()).transpose()?;
+        let set_up_flags = given.over(&set_up_flags.unwrap_or_default().over(&shared));
+        for function in functions.filter(|function| pattern.is_match(&function.signature)) {
+            self.tests.push(Test {
+                scene: scene.clone(),
+                program: program.clone(),
+                function: in_abi(function)?,
+                set_up: set_up.map(in_abi).transpose()?,
+                flags: given.over(&function.comment.flags()?.over(&shared)),
+                set_up_flags: set_up_flags.clone(),
+                source: function.comment.at.clone(),
             });
-            let set_up = set_ups.into_iter().max_by_key(|(_, node)| node.name());
-            let in_abi = |selector: [u8; 4]| {
-                contract
-                    .abi
-                    .functions()
-                    .find(|f| f.selector() == selector)
-                    .cloned()
-            };
-            let set_up_flags = set_up
-                .map(|(_, node)| annotated(node))
-                .transpose()?
-                .unwrap_or_default();
-            for (selector, node) in tests_of(definition, |name| pattern.is_match(name)) {
-                let (at, Some(function)) = (node.location(), in_abi(selector)) else {
-                    continue;
-                };
-                self.tests.push(Test {
-                    scene: scene.clone(),
-                    program: program.clone(),
-                    function,
-                    set_up: set_up.and_then(|(selector, _)| in_abi(selector)),
-                    flags: given.over(&annotated(node)?.over(&shared)),
-                    set_up_flags: given.over(&set_up_flags.over(&shared)),
-                    source: SourceLine {
-                        file: at.source.name.clone(),
-                        line: at.line as u32,
-                    },
-                });
-            }
         }
         Ok(())
     }
-}
-
-/// The selector and definition of each callable function whose signature is wanted.
-fn tests_of<'a>(contract: Node<'a>, is_wanted: impl Fn(&str) -> bool) -> Vec<([u8; 4], Node<'a>)> {
-    if contract.contract_kind() != ContractKind::Concrete {
-        return Vec::new();
-    }
-    let functions = contract.functions().into_iter().filter(|function| {
-        let types: Vec<_> = function
-            .parameters
-            .iter()
-            .map(|parameter| parameter.node.type_string())
-            .collect();
-        matches!(
-            function.visibility,
-            Visibility::Public | Visibility::External
-        ) && !function.is_overridden
-            && is_wanted(&format!("{}({})", function.name, types.join(",")))
-    });
-    functions
-        .filter_map(|function| Some((function.selector?.0, function.node)))
-        .collect()
-}
-
-/// The contracts, all that they create, and those that they name to a cheatcode.
-fn with_dependencies(mut pending: Vec<Node>) -> Needed {
-    let mut needed = BTreeMap::new();
-    while let Some(contract) = pending.pop() {
-        if needed
-            .insert(
-                contract.id(),
-                (contract.source().name.clone(), contract.name().to_owned()),
-            )
-            .is_some()
-        {
-            continue;
-        }
-        for base in contract.bases() {
-            pending.extend(
-                base.references("contractDependencies")
-                    .filter(|other| other.contract_kind() == ContractKind::Concrete),
-            );
-            for name in named_in(base.text()) {
-                // Only a file that spells the name is worth parsing.
-                let ast = contract.ast();
-                let sources = ast
-                    .sources()
-                    .filter(|source| source.text.contains(name.name));
-                let units = sources.filter_map(|source| ast.unit(&source.name));
-                let defined = units.flat_map(|unit| unit.members("ContractDefinition"));
-                pending.extend(
-                    defined.filter(|other| name.matches(&other.source().name, other.name())),
-                );
-            }
-        }
-    }
-    needed.into_values().collect()
-}
-
-/// What the strings of a contract would name, if it calls a cheatcode that takes such a name.
-fn named_in(text: &str) -> impl Iterator<Item = ContractName<'_>> {
-    static CALL: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"(createCalldata|deployCode(To)?|get(Deployed)?Code)\("#)
-            .expect("a valid pattern")
-    });
-    static STRING: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r#"["'][0-9A-Za-z_$./:@-]+["']"#).expect("a valid pattern"));
-    let text = if CALL.is_match(text) { text } else { "" };
-    let strings = STRING.find_iter(text).map(|found| found.as_str());
-    strings.map(|quoted| ContractName::of_artifact(quoted.trim_matches(['"', '\''])))
 }

@@ -10,6 +10,7 @@ mod flags;
 mod forge_test;
 mod invariants;
 mod names;
+mod outline;
 mod run;
 
 pub use decide::Decided;
@@ -26,4 +27,6 @@ pub enum Error {
         "no symbolic tests in {0}: none is named check_*, prove_* or invariant_*, or matches the filters"
     )]
     NoTests(String),
+    #[error("{0} is missing from the compiler's output")]
+    NotCompiled(String),
 }

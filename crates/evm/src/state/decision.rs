@@ -4,55 +4,50 @@
 //! Each fork has a variable of its own, and older forks are tested first. A diagram then has the
 //! shape of the program's own branching, and cannot grow faster than that.
 
+pub(crate) use proviso_smt::diagram::Diagram as Decision;
+use proviso_smt::diagram::{Diagrams, Test};
 use proviso_smt::{TOO_MANY_TERMS, Term};
 use rustc_hash::FxHashMap;
 
 /// Past this much work the run unwinds, as it does for too many terms.
 const MOST_CHOICES: usize = 4_000_000;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Decision(usize);
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Test {
-    fork: usize,
-    yes: Decision,
-    no: Decision,
-}
-
-#[derive(Default)]
 pub(crate) struct Decisions {
     /// By fork.
     conditions: Vec<Term>,
-    tests: Vec<Test>,
-    by_test: FxHashMap<Test, Decision>,
-    choices: FxHashMap<[Decision; 3], Decision>,
+    diagrams: Diagrams,
     restrictions: FxHashMap<[Decision; 2], Decision>,
     terms: FxHashMap<Decision, Term>,
 }
 
-impl Decision {
-    pub(crate) const NEVER: Self = Self(usize::MAX);
-    pub(crate) const ALWAYS: Self = Self(usize::MAX - 1);
+impl Default for Decisions {
+    fn default() -> Self {
+        Self {
+            conditions: Vec::new(),
+            diagrams: Diagrams::new(MOST_CHOICES),
+            restrictions: FxHashMap::default(),
+            terms: FxHashMap::default(),
+        }
+    }
 }
 
 impl Decisions {
     /// The two sides of a new fork: where the condition holds, and where it does not.
     pub(crate) fn fork(&mut self, condition: Term) -> [Decision; 2] {
-        let fork = self.conditions.len();
+        let fork = self.conditions.len() as u32;
         self.conditions.push(condition);
         [
-            self.test(fork, Decision::ALWAYS, Decision::NEVER),
-            self.test(fork, Decision::NEVER, Decision::ALWAYS),
+            self.diagrams.test(fork, Decision::ALWAYS, Decision::NEVER),
+            self.diagrams.test(fork, Decision::NEVER, Decision::ALWAYS),
         ]
     }
 
     pub(crate) fn and(&mut self, a: Decision, b: Decision) -> Decision {
-        self.choose(a, b, Decision::NEVER)
+        self.diagrams.and(a, b).unwrap_or_else(give_up)
     }
 
     pub(crate) fn or(&mut self, a: Decision, b: Decision) -> Decision {
-        self.choose(a, Decision::ALWAYS, b)
+        self.diagrams.or(a, b).unwrap_or_else(give_up)
     }
 
     /// A smaller decision that agrees with `decision` wherever `care` holds.
@@ -64,7 +59,10 @@ impl Decisions {
             return known;
         }
         let fork = own.min(other);
-        let result = match (self.cases(decision, fork), self.cases(care, fork)) {
+        let result = match (
+            self.diagrams.cases(decision, fork),
+            self.diagrams.cases(care, fork),
+        ) {
             ([_, arm], [Decision::NEVER, care]) | ([arm, _], [care, Decision::NEVER]) => {
                 self.restrict(arm, care)
             }
@@ -74,7 +72,7 @@ impl Decisions {
             }
             ([yes, no], [care_yes, care_no]) => {
                 let (yes, no) = (self.restrict(yes, care_yes), self.restrict(no, care_no));
-                self.test(fork, yes, no)
+                self.diagrams.test(fork, yes, no)
             }
         };
         self.restrictions.insert([decision, care], result);
@@ -82,60 +80,22 @@ impl Decisions {
     }
 
     pub(crate) fn term(&mut self, decision: Decision) -> Term {
-        let Some(&Test { fork, yes, no }) = self.tests.get(decision.0) else {
+        let Some(Test { variable, yes, no }) = self.diagrams.first_test(decision) else {
             return Term::bool(decision == Decision::ALWAYS);
         };
         if let Some(&known) = self.terms.get(&decision) {
             return known;
         }
-        let term = self.conditions[fork].ite(self.term(yes), self.term(no));
+        let term = self.conditions[variable as usize].ite(self.term(yes), self.term(no));
         self.terms.insert(decision, term);
         term
     }
 
-    fn choose(&mut self, selector: Decision, a: Decision, b: Decision) -> Decision {
-        let Some(first) = self.first(selector).filter(|_| a != b) else {
-            return if selector == Decision::NEVER { b } else { a };
-        };
-        if (a, b) == (Decision::ALWAYS, Decision::NEVER) {
-            return selector;
-        }
-        if let Some(&known) = self.choices.get(&[selector, a, b]) {
-            return known;
-        }
-        let fork = [a, b]
-            .into_iter()
-            .filter_map(|arm| self.first(arm))
-            .fold(first, Ord::min);
-        let [s, x, y] = [selector, a, b].map(|decision| self.cases(decision, fork));
-        let (yes, no) = (self.choose(s[0], x[0], y[0]), self.choose(s[1], x[1], y[1]));
-        let result = self.test(fork, yes, no);
-        if self.choices.len() > MOST_CHOICES {
-            std::panic::resume_unwind(Box::new(TOO_MANY_TERMS));
-        }
-        self.choices.insert([selector, a, b], result);
-        result
+    fn first(&self, decision: Decision) -> Option<u32> {
+        Some(self.diagrams.first_test(decision)?.variable)
     }
+}
 
-    fn first(&self, decision: Decision) -> Option<usize> {
-        self.tests.get(decision.0).map(|test| test.fork)
-    }
-
-    fn cases(&self, decision: Decision, fork: usize) -> [Decision; 2] {
-        match self.tests.get(decision.0) {
-            Some(test) if test.fork == fork => [test.yes, test.no],
-            _ => [decision; 2],
-        }
-    }
-
-    fn test(&mut self, fork: usize, yes: Decision, no: Decision) -> Decision {
-        if yes == no {
-            return yes;
-        }
-        let test = Test { fork, yes, no };
-        *self.by_test.entry(test).or_insert_with(|| {
-            self.tests.push(test);
-            Decision(self.tests.len() - 1)
-        })
-    }
+fn give_up() -> Decision {
+    std::panic::resume_unwind(Box::new(TOO_MANY_TERMS))
 }

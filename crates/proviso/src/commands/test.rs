@@ -24,6 +24,8 @@ pub struct Args {
     config: Option<PathBuf>,
     #[command(flatten)]
     flags: Flags,
+    #[command(flatten)]
+    shard: super::ShardArg,
     /// Write each counterexample into this folder as a forge test
     #[arg(long, value_name = "FOLDER")]
     write_tests: Option<PathBuf>,
@@ -46,7 +48,7 @@ impl Args {
 
 pub fn run(args: Args, console: &Console) -> Result {
     let (started, project) = (Instant::now(), args.project());
-    let tests = Tests::find(
+    let mut tests = Tests::find(
         project,
         &Default::default(),
         args.config.as_deref(),
@@ -55,13 +57,15 @@ pub fn run(args: Args, console: &Console) -> Result {
     let mut report = Report {
         failed_files: tests.failed_files.clone(),
         notes: tests.notes.clone(),
+        shard: args.shard.record("test", tests.plan()),
         ..Report::default()
     };
+    tests.tests = args.shard.select(tests.tests);
     report.add_seconds("compile", started.elapsed().as_secs_f64());
     let cache = if args.no_cache {
         Cache::disabled()
     } else {
-        Cache::open(project)
+        Cache::open(&tests.root)
     };
     let jobs = args.jobs.map_or_else(default_jobs, usize::from);
     for (result, source) in tests.prove(&Solver::new()?, args.timeout, jobs, &cache) {

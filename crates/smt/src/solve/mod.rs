@@ -6,6 +6,7 @@
 mod attempt;
 mod axioms;
 mod bulk;
+mod circuit;
 mod dive;
 mod encode;
 mod guess;

@@ -12,7 +12,7 @@ use super::model::Tables;
 use super::products::is_nonlinear;
 use super::simplify::Query;
 use super::walk::walk;
-use super::{Answer, GaveUp, Model, Solver, Unknown, bulk, split, trace, vectors};
+use super::{Answer, GaveUp, Model, Solver, Unknown, bulk, circuit, split, trace, vectors};
 use crate::{Node, Term};
 
 /// In Z3's units of work. It does a few million a second.
@@ -51,6 +51,7 @@ enum Progress {
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Method {
     Integers(Style),
+    Circuit,
     Vectors,
     Walk,
 }
@@ -256,6 +257,7 @@ impl Search {
         let has_slices = has(|node| matches!(node, Node::Bits { .. })) && !is_nonlinear;
         let budget = FIRST_BUDGET << level.min(20);
         let methods = [
+            (Method::Circuit, budget, has_bit_logic || has_slices),
             (Method::Integers(Style::Linear), budget, true),
             (
                 Method::Walk,
@@ -321,6 +323,9 @@ impl Search {
             Method::Integers(style) => style,
             Method::Vectors => {
                 return vectors::decide(&self.solver, &part.assertions(), plan, backstop);
+            }
+            Method::Circuit => {
+                return Ok(circuit::decide(&part.assertions(), plan.budget, backstop));
             }
             Method::Walk => return self.walk(part, plan),
         };

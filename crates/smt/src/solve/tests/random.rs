@@ -1,5 +1,7 @@
 //! Random formulas over small ranges, against brute force.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use fastrand::Rng;
 
 use super::{deadline, int, solver};
@@ -8,7 +10,7 @@ use crate::solve::encode::Style;
 use crate::solve::polynomial::Polynomial;
 use crate::solve::simplify::Query;
 use crate::solve::z3::Status;
-use crate::solve::{Answer, vectors};
+use crate::solve::{Answer, circuit, vectors};
 use crate::{BigInt, BitOp, Evaluator, Function, Interval, Node, Term, scope};
 
 const RANGES: [(i32, i32); 3] = [(0, 7), (-3, 3), (0, 5)];
@@ -167,6 +169,22 @@ fn each_encoding_agrees_with_brute_force() {
             outcome => panic!("seed {seed}, {style:?}: {outcome:?} for {assertions:.20?}"),
         }
     });
+}
+
+/// A circuit declines some formulas, and leaves powers and tables free.
+#[test]
+fn circuits_agree_with_brute_force() {
+    let decided = AtomicUsize::new(0);
+    for_each_formula(750..1250, |seed, assertions, expected| {
+        match circuit::decide(assertions, PLAN.budget, deadline()) {
+            Outcome::Sat(_) if expected => {}
+            Outcome::Unsat if !expected => {}
+            Outcome::Stuck | Outcome::OutOfBudget => return,
+            outcome => panic!("seed {seed}: {outcome:?} for {assertions:.20?}"),
+        }
+        decided.fetch_add(1, Ordering::Relaxed);
+    });
+    assert!(decided.into_inner() > 100);
 }
 
 /// Collects definitions and lemmas while a formula is only supposed. They must then admit the exact
