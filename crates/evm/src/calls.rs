@@ -255,6 +255,8 @@ impl Engine {
             engine.depth += 1;
             let outcome = if engine.is_replay() {
                 crate::concrete::run(engine, host, state, context)
+            } else if engine.depth == 1 {
+                engine.run_until_stopped(host, state, context)
             } else {
                 crate::symbolic::run(engine, host, state, context)
             };
@@ -265,6 +267,26 @@ impl Engine {
                 .into_iter()
                 .map(|state| Outcome::reverting(state, Data::default()))
                 .fold(outcome, Outcome::merge)
+        })
+    }
+
+    /// Runs the outermost frame. If it is cut short, all its executions are one gap.
+    fn run_until_stopped(
+        &mut self,
+        host: &mut dyn Host,
+        state: State,
+        context: &Context,
+    ) -> Outcome {
+        let (should_stop, start) = (self.settings.should_stop.clone(), state.clone());
+        let run = || crate::symbolic::run(self, host, state, context);
+        proviso_smt::interruptible(should_stop, run).unwrap_or_else(|| {
+            (self.depth, self.halted) = (1, Vec::new());
+            self.gap(
+                &start,
+                GapKind::Stopped,
+                "out of time while running the code",
+            );
+            Outcome::default()
         })
     }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use proviso_smt::{BigInt, Function, Interval, Term, ones};
+use proviso_smt::{BigInt, Function, Interval, ShouldStop, Term, ones};
 
 use crate::abstain::Operation;
 use crate::state::Origin;
@@ -25,8 +25,10 @@ pub struct Settings {
     pub hashing_bound: usize,
     /// Assume that hashed data stays within the bound.
     pub optimistic_hashing: bool,
+    /// How many paths with unlike memory are kept apart in the outermost frame, before they are merged.
+    pub outer_paths: usize,
     /// Polled often. Once it holds, every open path ends in a gap.
-    pub should_stop: Arc<dyn Fn() -> bool + Send + Sync>,
+    pub should_stop: ShouldStop,
 }
 
 impl Default for Settings {
@@ -36,6 +38,7 @@ impl Default for Settings {
             optimistic_loops: false,
             hashing_bound: 224,
             optimistic_hashing: false,
+            outer_paths: crate::symbolic::MOST_KEPT_APART,
             should_stop: Arc::new(|| false),
         }
     }

@@ -9,6 +9,12 @@ pub trait Host {
     /// Answers a call or creation made by running code. [`Engine::call_by_default`] is the usual answer.
     fn call(&mut self, engine: &mut Engine, state: State, message: &Message) -> Outcome;
 
+    /// Conditions that tell apart the forms of the reply just given, if the caller is better run
+    /// once for each form. The last form is where none of them holds.
+    fn forms_of_reply(&mut self) -> Vec<Term> {
+        Vec::new()
+    }
+
     /// Whether [`Self::load`] and [`Self::store`] are wanted for an account. It must not vary in a run.
     fn watches_storage(&self, _account: AccountId) -> bool {
         false

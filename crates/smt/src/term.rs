@@ -130,6 +130,7 @@ pub fn scope<R: Send>(work: impl FnOnce() -> R + Send) -> R {
 impl Term {
     /// Interns a node as it is. The named constructors simplify first.
     pub(crate) fn intern(node: Node) -> Self {
+        crate::interrupt::step();
         if let Some(known) = ARENA.with_borrow(|arena| arena.terms.get(&node).copied()) {
             return known;
         }

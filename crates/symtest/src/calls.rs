@@ -30,6 +30,10 @@ impl Host for Run<'_> {
         self.call_as_expected(engine, state, &message)
     }
 
+    fn forms_of_reply(&mut self) -> Vec<Term> {
+        std::mem::take(&mut self.forms)
+    }
+
     fn watches_instructions(&self) -> bool {
         false
     }

@@ -22,6 +22,8 @@ const BOUNDS: [usize; 4] = [2, 7, 33, 260];
 const DEEPENING_BUDGET: Duration = Duration::from_secs(2);
 /// A query with more terms than this is split without being tried whole.
 const SMALL_QUERY: usize = 300;
+/// A test often builds other calldata on each of many branches, and only then makes the call.
+const OUTER_PATHS: usize = 16;
 const REPLAY_BUDGET: Duration = Duration::from_secs(5);
 
 /// A result and, if it is a refutation that forge can repeat, the source of that test.
@@ -63,7 +65,16 @@ impl Tests {
                     },
                     source,
                 ),
-                None => test.decide(solver, Deadline::after(timeout)),
+                None => {
+                    let contract = test.program.contract.qualified_name();
+                    let subject = KeyBuilder::new("symbolic test")
+                        .part(contract)
+                        .part(test.function.signature());
+                    test.decide(
+                        &solver.remembering(cache, subject),
+                        Deadline::after(timeout),
+                    )
+                }
             };
             if !result.cached && result.outcome.reason().is_none() {
                 cache.put(key, &(&result, &source));
@@ -148,6 +159,7 @@ impl Test {
         proviso_smt::scope(|| {
             let mut engine = Engine::new(Settings {
                 should_stop: Arc::new(move || deadline.expired()),
+                outer_paths: OUTER_PATHS,
                 ..Settings::default()
             });
             let run = Run::execute(self, &mut engine, bound);

@@ -135,10 +135,8 @@ impl Run<'_> {
                 }
             }
         }
-        let cases = self
-            .cases(engine, state, callable.len())
-            .into_iter()
-            .zip(callable);
+        let choice = self.choice(engine, &state, callable.len());
+        let cases = state.split(&choice).into_iter().zip(callable);
         let exits: Vec<State> = cases
             .filter_map(|(state, (account, function))| {
                 self.call_target(engine, state?, account, &function, sender, targets)

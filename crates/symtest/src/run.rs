@@ -59,6 +59,8 @@ pub(crate) struct Run<'a> {
     pub(crate) inputs: Vec<Term>,
     /// Unknowns that each choose one of a few functions. A hard query is split on them.
     pub(crate) choices: Vec<Term>,
+    /// For the reply that a cheatcode has just given.
+    pub(crate) forms: Vec<Term>,
     /// Where the test returns normally.
     pub(crate) end: Term,
     pub(crate) is_set_up: bool,
@@ -90,6 +92,7 @@ impl<'a> Run<'a> {
             expected_reverts: Vec::new(),
             inputs: Vec::new(),
             choices: Vec::new(),
+            forms: Vec::new(),
             end: Term::bool(false),
             is_set_up: false,
             has_symbolic_storage: false,
@@ -202,26 +205,14 @@ impl<'a> Run<'a> {
         outcome.returned.map(|exit| exit.state)
     }
 
-    /// A state for each of `count` cases, chosen by one new unknown. Some may be impossible.
-    pub(crate) fn cases(
-        &mut self,
-        engine: &mut Engine,
-        state: State,
-        count: usize,
-    ) -> Vec<Option<State>> {
-        let choice = engine.fresh(
-            &state,
-            "function",
-            Interval::new(0, count.saturating_sub(1)),
-        );
+    /// Conditions on one new unknown, for [`State::split`] to make `count` cases by.
+    pub(crate) fn choice(&mut self, engine: &mut Engine, state: &State, count: usize) -> Vec<Term> {
+        let last = count.saturating_sub(1);
+        let choice = engine.fresh(state, "function", Interval::new(0, last));
         self.choices.push(choice);
-        let mut rest = Some(state);
-        let case = |index| {
-            let (this, others) = rest.take()?.fork(choice.le(Term::from(index)));
-            rest = others;
-            this
-        };
-        (0..count).map(case).collect()
+        (0..last)
+            .map(|index| choice.le(Term::from(index)))
+            .collect()
     }
 
     pub(crate) fn fail(&mut self, state: &State, condition: Term, what: String) {

@@ -137,6 +137,18 @@ impl State {
         }
     }
 
+    /// The executions where each condition is the first to hold, and then those where none does.
+    pub fn split(self, conditions: &[Term]) -> Vec<Option<State>> {
+        let (mut cases, mut rest) = (Vec::new(), Some(self));
+        for &condition in conditions {
+            let (this, others) = rest.map_or((None, None), |rest| rest.fork(condition));
+            cases.push(this);
+            rest = others;
+        }
+        cases.push(rest);
+        cases
+    }
+
     /// The union of two states that share no execution, as those from one fork or one call do.
     pub fn merge(self, other: State) -> (State, Join) {
         let (shared, own, others) = split_guards(self.guards.clone(), other.guards.clone());

@@ -1,5 +1,7 @@
 //! The stack and memory of one path.
 
+use std::collections::BTreeMap;
+
 use proviso_smt::{Linear, SquareRoots, Term, WideProducts};
 
 use crate::buffer::Buffer;
@@ -9,7 +11,9 @@ use crate::{Data, State};
 /// Where Solidity keeps the start of free memory.
 pub(super) const FREE_POINTER: usize = 0x40;
 /// Paths that are better kept apart are merged after all when more than this many meet.
-const MOST_KEPT_APART: usize = 4;
+pub(crate) const MOST_KEPT_APART: usize = 4;
+/// One path is split into at most this many forms, by all its replies together.
+const MOST_FORMS: usize = 64;
 
 #[derive(Clone)]
 pub(super) struct Frame {
@@ -27,6 +31,8 @@ pub(super) struct Frame {
     pub(super) compared_unknowns: bool,
     /// Where calls failed. Such a path usually reverts soon, so it is not worth merging.
     pub(super) failed_calls: Vec<usize>,
+    /// Which forms of the replies this path is for, and out of how many. Two forms are never merged.
+    form: (usize, usize),
     pub(super) restarts: usize,
     /// The depth of recursion that was not concrete, and the branch at its last step.
     pub(super) recursion: usize,
@@ -56,6 +62,7 @@ impl Frame {
             leaves_loop: false,
             compared_unknowns: false,
             failed_calls: Vec::new(),
+            form: (0, 1),
             restarts: 0,
             recursion: 0,
         }
@@ -69,10 +76,36 @@ impl Frame {
     }
 
     /// Merges the paths that wait at one node. Declining to merge is always sound.
-    pub(super) fn merge_all(frames: Vec<Frame>) -> Vec<Frame> {
+    pub(super) fn merge_all(frames: Vec<Frame>, most_apart: usize) -> Vec<Frame> {
         if frames.len() == 1 || frames.iter().any(|frame| frame.leaves_loop) {
             return frames;
         }
+        let mut by_form: BTreeMap<_, Vec<Frame>> = BTreeMap::new();
+        for frame in frames {
+            by_form.entry(frame.form).or_default().push(frame);
+        }
+        let merged = |frames| Frame::merge_alike(frames, most_apart);
+        by_form.into_values().flat_map(merged).collect()
+    }
+
+    /// One path for each condition that is the first to hold, and one for none.
+    pub(super) fn split_by_form(self, conditions: &[Term]) -> Vec<Frame> {
+        let ((own, before), count) = (self.form, conditions.len() + 1);
+        if count == 1 || before * count > MOST_FORMS {
+            return vec![self];
+        }
+        let states = self.state.clone().split(conditions).into_iter().enumerate();
+        let frame = |(index, state): (usize, Option<State>)| {
+            let form = (own * count + index, before * count);
+            Some(Frame {
+                form,
+                ..self.with_state(state?)
+            })
+        };
+        states.filter_map(frame).collect()
+    }
+
+    fn merge_alike(frames: Vec<Frame>, most_apart: usize) -> Vec<Frame> {
         let mut groups: Vec<(Term, Frame)> = Vec::new();
         for mut frame in frames.into_iter().rev() {
             let free = frame.free_pointer();
@@ -100,12 +133,14 @@ impl Frame {
         if kinds.len() > MOST_KEPT_APART {
             kinds = vec![kinds.into_iter().flatten().collect()];
         }
-        let paths = kinds.into_iter().flat_map(Frame::merge_if_many);
+        let paths = kinds
+            .into_iter()
+            .flat_map(|kind| Frame::merge_if_many(kind, most_apart));
         paths.map(|(_, frame)| frame).collect()
     }
 
-    fn merge_if_many(groups: Vec<(Term, Frame)>) -> Vec<(Term, Frame)> {
-        if groups.len() <= MOST_KEPT_APART {
+    fn merge_if_many(groups: Vec<(Term, Frame)>, most_apart: usize) -> Vec<(Term, Frame)> {
+        if groups.len() <= most_apart {
             return groups;
         }
         let merged = groups

@@ -397,7 +397,10 @@ impl Run<'_> {
                 &values,
             );
             if !frame.state.is_dead() {
-                region.running.push((frame, pc + 1));
+                let forms = frame.split_by_form(&self.host.forms_of_reply());
+                region
+                    .running
+                    .extend(forms.into_iter().map(|frame| (frame, pc + 1)));
             }
         }
     }

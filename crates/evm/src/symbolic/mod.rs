@@ -21,6 +21,7 @@ use crate::calls::Context;
 use crate::flow::{Flow, RECURSION_STEP, Root, Slot};
 use crate::{Data, Engine, Exit, GapKind, Host, Outcome, Reverts, State};
 use frame::Frame;
+pub(crate) use frame::MOST_KEPT_APART;
 
 /// How often a path may take a jump that the graph did not foresee, as through a function pointer.
 const MOST_RESTARTS: usize = 256;
@@ -122,7 +123,11 @@ impl Run<'_> {
             region.node = position[position.len() - 1];
             let pc = region.flow.nodes[region.node].pc;
             self.engine.position = self.context.position(pc);
-            for mut frame in Frame::merge_all(frames) {
+            let most_apart = match self.engine.depth {
+                1 => self.engine.settings.outer_paths,
+                _ => MOST_KEPT_APART,
+            };
+            for mut frame in Frame::merge_all(frames, most_apart) {
                 if (self.engine.settings.should_stop)() {
                     self.engine.gap(
                         &frame.state,

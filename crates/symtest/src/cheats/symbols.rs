@@ -189,7 +189,8 @@ fn calldata(run: &mut Run, cheat: &mut Cheat) -> Reply {
         }
     };
     let functions = callable(&contract);
-    let mut states = run.cases(cheat.engine, cheat.state.clone(), functions.len() + 2);
+    let choice = run.choice(cheat.engine, cheat.state, functions.len() + 2);
+    let mut states = cheat.state.clone().split(&choice);
     let (fallback, empty) = (states.pop().flatten(), states.pop().flatten());
     let mut cases = Vec::new();
     for (state, function) in states.into_iter().zip(&functions) {
@@ -207,6 +208,6 @@ fn calldata(run: &mut Run, cheat: &mut Cheat) -> Reply {
         cases.push(Exit { state, data });
     }
     let Exit { state, data } = Exit::merge_all(cases.into_iter()).ok_or("no function to call")?;
-    *cheat.state = state;
+    (*cheat.state, run.forms) = (state, choice);
     reply(run, cheat, DynSolType::Bytes, Value::Bytes(data))
 }
