@@ -53,21 +53,16 @@ impl Engine {
             1 + usize::from(length.is_some())
         };
         let output = match (number, self.choose(&state, "precompile model", model)) {
-            (IDENTITY, _) => Some(input.clone()),
+            (IDENTITY, _) => input.clone(),
             (ECRECOVER, 1..) => {
                 let signer =
                     self.recover_signer([0, 32, 64, 96].map(|at| input.word(&mut state.facts, at)));
                 let size = signer
                     .equals(Term::from(0))
                     .ite(Term::from(0), Term::from(32));
-                Some(Data::of_words([signer]).slice(Term::from(0), size))
+                Data::of_words([signer]).slice(Term::from(0), size)
             }
-            (_, 0) => input.to_bytes(&mut state.facts).and_then(|input| {
-                let precompile =
-                    Precompiles::cancun().get(&Address::with_last_byte(number as u8))?;
-                let output = precompile.execute(&input, GAS_LIMIT, 0).ok()?;
-                output.is_success().then(|| output.bytes.into())
-            }),
+            (_, 0) => return self.call_real_precompile(state, number, message),
             (SHA256 | RIPEMD160, 2) => {
                 self.summarised = true;
                 let (length, bits) = (
@@ -76,14 +71,29 @@ impl Engine {
                 );
                 let name = format!("precompile {number} of {length} bytes");
                 let digest = self.constant_unknown(&name, Interval::unsigned(bits));
-                Some(Data::of_words([
-                    digest.apply(&input.words(&mut state.facts, length))
-                ]))
+                Data::of_words([digest.apply(&input.words(&mut state.facts, length))])
             }
             _ => return self.reply(state, message, |_, _| {}),
         };
+        self.with_value(state, message, Reverts::Keep, |_, state| {
+            Outcome::returning(state, output)
+        })
+    }
+
+    /// Runs the chain's own code, which needs constant input.
+    pub fn call_real_precompile(
+        &mut self,
+        mut state: State,
+        number: usize,
+        message: &Message,
+    ) -> Outcome {
+        let output = message.data.to_bytes(&mut state.facts).and_then(|input| {
+            let precompile = Precompiles::cancun().get(&Address::with_last_byte(number as u8))?;
+            let output = precompile.execute(&input, GAS_LIMIT, 0).ok()?;
+            output.is_success().then_some(output.bytes)
+        });
         self.with_value(state, message, Reverts::Keep, |_, state| match output {
-            Some(data) => Outcome::returning(state, data),
+            Some(bytes) => Outcome::returning(state, bytes.into()),
             None => Outcome::reverting(state, Data::default()),
         })
     }

@@ -9,6 +9,7 @@ use crate::cheats::{CHEAT_ADDRESSES, CONSOLE, block_value};
 use crate::code::{code_at, code_hash};
 use crate::run::{Run, TEST_CONTRACT, address_term};
 
+const ECRECOVER: usize = 1;
 const LAST_PRECOMPILE: usize = 0x11;
 
 impl Host for Run<'_> {
@@ -86,7 +87,10 @@ impl Run<'_> {
             return self.create(engine, state, message);
         }
         if let Some(number) = engine.precompile_at(&state, message) {
-            return engine.call_precompile(state, number, message);
+            return match number {
+                ECRECOVER if self.has_signed => engine.call_real_precompile(state, number, message),
+                _ => engine.call_precompile(state, number, message),
+            };
         }
         if !target.is_int_constant() && only_account(&state, target).flatten().is_none() {
             engine.assumes(

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use proviso_evm::abi::DynSolType;
 use proviso_evm::{Engine, LeftOut, Settings, deepen};
 use proviso_smt::{Answer, Facts, GaveUp, Model, Session, Solver, Term};
 use proviso_verdict::{
@@ -12,8 +13,11 @@ use proviso_verdict::{
 use proviso_work::progress::Stage;
 use proviso_work::{Cache, Deadline, Key, KeyBuilder, run_units};
 
+use crate::arguments::{LENGTH_OF, parameter_types};
+use crate::cheats::real_address;
+use crate::flags::Lengths;
 use crate::invariants::FALLBACK;
-use crate::run::{DEFAULT_SENDER, Run, Transaction, address_term, parameter_types};
+use crate::run::{DEFAULT_SENDER, Run, Transaction, address_term};
 use crate::{Test, Tests, forge_test};
 
 /// The loop bounds tried in turn when the user has set none.
@@ -139,13 +143,17 @@ impl Test {
     }
 
     fn decide(&self, solver: &Solver, deadline: Deadline) -> Decided {
-        let decided = deepen(
-            self.at_bound(solver, deadline, BOUNDS[0]),
-            |(result, _)| &result.outcome,
-            BOUNDS[1..].iter().copied(),
-            (deadline, DEEPENING_BUDGET),
-            |bound, deadline| self.at_bound(solver, deadline, bound),
-        );
+        let decided = self
+            .refuted_by_short_data(solver, deadline)
+            .unwrap_or_else(|| {
+                deepen(
+                    self.at_bound(solver, deadline, BOUNDS[0]),
+                    |(result, _)| &result.outcome,
+                    BOUNDS[1..].iter().copied(),
+                    (deadline, DEEPENING_BUDGET),
+                    |bound, deadline| self.at_bound(solver, deadline, bound),
+                )
+            });
         match decided {
             (result, _) if self.flags.expect_failure => {
                 let outcome = inverted(result.outcome);
@@ -153,6 +161,34 @@ impl Test {
             }
             decided => decided,
         }
+    }
+
+    /// Arguments of any length are costly, and most failures need only short ones.
+    fn refuted_by_short_data(&self, solver: &Solver, deadline: Deadline) -> Option<Decided> {
+        let types = parameter_types(&self.function)?;
+        let flags = &self.flags;
+        let is_bounded =
+            flags.default_array_lengths.is_some() && flags.default_bytes_lengths.is_some();
+        if is_bounded || !types.iter().any(DynSolType::is_dynamic) {
+            return None;
+        }
+        let mut short = self.clone();
+        short
+            .flags
+            .default_array_lengths
+            .get_or_insert(Lengths(vec![0, 1, 2]));
+        short
+            .flags
+            .default_bytes_lengths
+            .get_or_insert(Lengths(vec![0, 1, 65]));
+        let deadline = deadline.within(deadline.remaining() / 8);
+        let (mut result, source) =
+            proviso_work::isolate(|| short.at_bound(solver, deadline, BOUNDS[0])).ok()?;
+        result.outcome.counterexample()?;
+        result
+            .assumptions
+            .retain(|assumption| !assumption.starts_with(LENGTH_OF));
+        Some((result, source))
     }
 
     fn at_bound(&self, solver: &Solver, deadline: Deadline, bound: usize) -> Decided {
@@ -304,7 +340,22 @@ impl Attempt<'_> {
             &self.engine.preferences,
             &self.run.inputs,
         );
+        let small = self.with_real_addresses(small, reach);
         self.replay(small).or_else(|_| self.replay(model))
+    }
+
+    /// A model in which each unknown key has its real address, if the same keys allow one.
+    fn with_real_addresses(&mut self, model: Model, reach: Term) -> Model {
+        let is_real = |&(key, address): &(Term, Term)| {
+            let value = Term::int(model.value(key));
+            Some(key.equals(value).and(address.equals(real_address(value)?)))
+        };
+        let real: Vec<Term> = self.run.unknown_keys.iter().filter_map(is_real).collect();
+        if real.is_empty() {
+            return model;
+        }
+        let answer = self.session.check(&[Term::all(real), reach]);
+        answer.into_model().unwrap_or(model)
     }
 
     fn replay(&mut self, model: Model) -> Settled<Counterexample> {

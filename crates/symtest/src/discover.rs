@@ -23,6 +23,7 @@ pub struct Tests {
     pub notes: Vec<String>,
 }
 
+#[derive(Clone)]
 pub struct Test {
     pub(crate) scene: Arc<Scene>,
     pub(crate) program: Arc<Program>,

@@ -1,5 +1,7 @@
 //! `invariant_*` tests: the invariant after `setUp`, and after every sequence of a few calls.
 
+use std::rc::Rc;
+
 use alloy_json_abi::{Function, StateMutability};
 use proviso_evm::abi::{DynSolType, Value, decode};
 use proviso_evm::opcode::TIMESTAMP;
@@ -8,6 +10,7 @@ use proviso_project::ContractKind;
 use proviso_smt::{Facts, Interval, Term};
 
 use crate::accounts::only_account;
+use crate::arguments::merged;
 use crate::cheats::block_value;
 use crate::run::{Run, TEST_CONTRACT, address_term};
 
@@ -135,6 +138,13 @@ impl Run<'_> {
                 }
             }
         }
+        if callable.is_empty() {
+            engine.gap(
+                &state,
+                GapKind::Unsupported,
+                "an invariant with no function to call",
+            );
+        }
         let choice = self.choice(engine, &state, callable.len());
         let cases = state.split(&choice).into_iter().zip(callable);
         let exits: Vec<State> = cases
@@ -142,11 +152,7 @@ impl Run<'_> {
                 self.call_target(engine, state?, account, &function, sender, targets)
             })
             .collect();
-        Exit::merge_all(exits.into_iter().map(|state| Exit {
-            state,
-            data: Data::default(),
-        }))
-        .map(|exit| exit.state)
+        merged(exits)
     }
 
     fn call_target(
@@ -161,13 +167,6 @@ impl Run<'_> {
         let address = engine.account(account).address;
         let has_code = !state.code_size(address).equals(Term::from(0));
         state.assume(has_code);
-        let (arguments, data) = match function.name == FALLBACK {
-            true => (
-                Vec::new(),
-                self.any_calldata(engine, &mut state, account, targets),
-            ),
-            false => self.arbitrary_call(engine, &mut state, function)?,
-        };
         let mut environment = (*self.environment).clone();
         (environment.origin, environment.timestamp) = (sender, block_value(&mut state, TIMESTAMP)?);
         let mut value = Term::from(0);
@@ -179,14 +178,16 @@ impl Run<'_> {
             state.set_balance(sender, balance);
             self.inputs.push(value);
         }
-        self.transact(
-            engine,
-            state,
-            account,
-            function,
-            arguments,
-            Message::new(environment.into(), sender, address, value, data),
-        )
+        let environment = Rc::new(environment);
+        let call = |run: &mut Self, engine: &mut Engine, state, arguments, data| {
+            let message = Message::new(environment.clone(), sender, address, value, data);
+            run.transact(engine, state, account, function, arguments, message)
+        };
+        if function.name != FALLBACK {
+            return self.for_any_arguments(engine, state, function, call);
+        }
+        let data = self.any_calldata(engine, &mut state, account, targets);
+        call(self, engine, state, Vec::new(), data)
     }
 
     /// Calldata that the targets allow and that selects none of the account's listed functions.

@@ -1,6 +1,7 @@
 //! Proves Foundry symbolic tests, as written for Halmos.
 
 mod accounts;
+mod arguments;
 mod calls;
 mod cheats;
 mod code;

@@ -2,12 +2,11 @@
 
 use std::rc::Rc;
 
-use alloy_dyn_abi::Specifier;
-use alloy_json_abi::{Function, JsonAbi};
+use alloy_json_abi::Function;
 use alloy_primitives::{Address, U256, address};
 use proviso_evm::abi::{DynSolType, Value};
 use proviso_evm::{
-    AccountId, Data, Engine, Environment, Exit, GapKind, Message, Outcome, Reverts, Scope, State,
+    AccountId, Data, Engine, Environment, Exit, Message, Outcome, Reverts, Scope, State,
 };
 use proviso_smt::{Interval, Term, ones};
 
@@ -63,6 +62,10 @@ pub(crate) struct Run<'a> {
     pub(crate) forms: Vec<Term>,
     /// Where the test returns normally.
     pub(crate) end: Term,
+    /// Each key that `vm.addr` or `vm.sign` did not know, with the address made up for it.
+    pub(crate) unknown_keys: Vec<(Term, Term)>,
+    /// Whether a replay has made a real signature, which only the real `ecrecover` accepts.
+    pub(crate) has_signed: bool,
     pub(crate) is_set_up: bool,
     pub(crate) has_symbolic_storage: bool,
     pub(crate) environment: Rc<Environment>,
@@ -94,6 +97,8 @@ impl<'a> Run<'a> {
             choices: Vec::new(),
             forms: Vec::new(),
             end: Term::bool(false),
+            unknown_keys: Vec::new(),
+            has_signed: false,
             is_set_up: false,
             has_symbolic_storage: false,
             environment,
@@ -107,6 +112,8 @@ impl<'a> Run<'a> {
     fn phases(&mut self, engine: &mut Engine, bound: usize) -> Option<State> {
         let test = self.test;
         self.enter_phase(engine, &test.set_up_flags, bound);
+        // Compilers fold this hash, which hides what it is the hash of.
+        Term::hash_of_bytes(&[]);
         let mut state = self.empty_chain(engine);
         let address = address_term(TEST_CONTRACT);
         state.set_balance(address, Term::int(ones(96)));
@@ -144,13 +151,19 @@ impl<'a> Run<'a> {
     pub(crate) fn call_test_function(
         &mut self,
         engine: &mut Engine,
-        mut state: State,
+        state: State,
         account: AccountId,
         function: &Function,
     ) -> Option<State> {
-        let (arguments, data) = self.arbitrary_call(engine, &mut state, function)?;
-        let message = self.message(address_term(TEST_CONTRACT), data);
-        self.transact(engine, state, account, function, arguments, message)
+        self.for_any_arguments(
+            engine,
+            state,
+            function,
+            |run, engine, state, arguments, data| {
+                let message = run.message(address_term(TEST_CONTRACT), data);
+                run.transact(engine, state, account, function, arguments, message)
+            },
+        )
     }
 
     /// Runs one transaction, and gives the executions that return.
@@ -223,128 +236,4 @@ impl<'a> Run<'a> {
             });
         }
     }
-
-    /// Unknown arguments for a function, and their calldata.
-    pub(crate) fn arbitrary_call(
-        &mut self,
-        engine: &mut Engine,
-        state: &mut State,
-        function: &Function,
-    ) -> Option<(Vec<Value>, Data)> {
-        let Some(types) = parameter_types(function) else {
-            engine.gap(
-                state,
-                GapKind::Unsupported,
-                format!("the parameters of {}", function.signature()),
-            );
-            return None;
-        };
-        let mut arguments = Vec::new();
-        for (parameter, ty) in function.inputs.iter().zip(&types) {
-            let value = engine.fresh_value(state, &parameter.name, ty);
-            self.inputs.extend(value.as_word());
-            self.bound_lengths(
-                engine,
-                state,
-                &parameter.name,
-                &parameter.components,
-                &value,
-                ty,
-            );
-            arguments.push(value);
-        }
-        let data = engine.encode_call(state, function.selector().0, &types, &arguments);
-        (!state.is_dead()).then_some((arguments, data))
-    }
-
-    /// Unknown calldata that selects none of an ABI's functions, and its selector.
-    pub(crate) fn unlisted_calldata(
-        &mut self,
-        engine: &mut Engine,
-        state: &mut State,
-        abi: &JsonAbi,
-    ) -> (Term, Data) {
-        let selector = engine.fresh(state, "selector", Interval::unsigned(32));
-        for function in abi.functions() {
-            state.assume(!selector.equals(Term::int(u32::from_be_bytes(function.selector().0))));
-        }
-        let mut data = Data::default();
-        data.push(selector, 4);
-        data.append(&engine.fresh_words(state, "fallback data"));
-        (selector, data)
-    }
-
-    /// Assumes the lengths that the user has set.
-    fn bound_lengths(
-        &mut self,
-        engine: &mut Engine,
-        state: &mut State,
-        name: &str,
-        members: &[alloy_json_abi::Param],
-        value: &Value,
-        ty: &DynSolType,
-    ) {
-        let flags = self.flags;
-        let mut bound =
-            |state: &mut State, length: Term, default: &Option<crate::flags::Lengths>| {
-                let named = flags
-                    .array_lengths
-                    .as_ref()
-                    .and_then(|lengths| lengths.get(name));
-                let allowed = &named.or(default.as_ref())?.0;
-                let listed: Vec<String> = allowed.iter().map(usize::to_string).collect();
-                engine.assumes(format!("the length of {name} is {}", listed.join(" or ")));
-                let longest = allowed.iter().copied().max()?;
-                state.assume(length.le(Term::from(longest)));
-                state.assume(Term::any(
-                    allowed
-                        .iter()
-                        .map(|&allowed| length.equals(Term::from(allowed))),
-                ));
-                Some(longest)
-            };
-        match (value, ty) {
-            (Value::Bytes(data), _) => {
-                bound(state, data.length(), &flags.default_bytes_lengths);
-            }
-            (Value::Array(array), DynSolType::Array(item) | DynSolType::FixedArray(item, _)) => {
-                let count = match ty {
-                    DynSolType::FixedArray(_, count) => Some(*count),
-                    _ => bound(state, array.length, &flags.default_array_lengths),
-                };
-                for index in (0..count.unwrap_or(0)).take_while(|_| item.is_dynamic()) {
-                    let value = array.item(&mut state.facts, Term::from(index));
-                    self.bound_lengths(
-                        engine,
-                        state,
-                        &format!("{name}[{index}]"),
-                        members,
-                        &value,
-                        item,
-                    );
-                }
-            }
-            (Value::Tuple(values), DynSolType::Tuple(types)) => {
-                for ((value, ty), member) in values.iter().zip(types).zip(members) {
-                    self.bound_lengths(
-                        engine,
-                        state,
-                        &format!("{name}.{}", member.name),
-                        &member.components,
-                        value,
-                        ty,
-                    );
-                }
-            }
-            _ => {}
-        }
-    }
-}
-
-pub(crate) fn parameter_types(function: &Function) -> Option<Vec<DynSolType>> {
-    function
-        .inputs
-        .iter()
-        .map(|input| input.resolve().ok())
-        .collect()
 }

@@ -107,6 +107,15 @@ contract Cheats {
         assert(ecrecover(digest, v, r, s) == vm.addr(1) && vm.addr(1) == 0x7E5F4552091A69125d5DfCb7b8C2659029395Bdf);
     }
 
+    function check_keysDiffer_verified(uint256 a, uint256 b) public pure { assert(a == b || vm.addr(a) != vm.addr(b)); }
+
+    function check_realSignature_refuted(uint256 key, address owner, bytes32 digest) public pure {
+        (uint8 v, bytes32 r, bytes32 s) = vm.sign(key, digest);
+        assert(ecrecover(digest, v, r, s) != owner);
+    }
+
+    function check_madeUpAddress_unreplayed(uint256 key) public pure { assert(vm.addr(key) != address(0x123456)); }
+
     function check_unknownTarget_refuted(address target) public {
         (, bytes memory reply) = target.call(abi.encodeCall(Purse.who, ()));
         assert(reply.length == 0);
@@ -130,6 +139,9 @@ contract Bounds {
     function check_shortLoop_verified(uint256 n) public pure { vm.assume(n < 7); assert(count(n) == n); }
     /// @custom:halmos --loop 3 --solver-timeout-assertion 0
     function check_userBound_assumed(uint256 n) public pure { assert(count(n) != 5); }
+    function check_twoStrings_refuted(bytes memory a, bytes memory b) public pure { vm.assertEq(a, b, ""); }
+    /// @custom:halmos --array-lengths a={0,70},b={3,70}
+    function check_lastCase_refuted(bytes memory a, bytes memory b) public pure { assert(a.length + b.length < 140 || a[69] == b[0]); }
     function check_anyLength_refuted(uint256[] calldata xs) public pure { assert(xs.length != 3); }
     /// @custom:halmos --array-lengths xs={1,2}
     function check_userLength_assumed(uint256[] calldata xs) public pure { assert(xs.length != 3); }

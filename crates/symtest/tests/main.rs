@@ -46,6 +46,7 @@ fn each_test_gets_the_answer_in_its_name() {
             "verified" | "assumed" => (Verdict::Verified, None),
             "refuted" => (Verdict::Refuted, None),
             "vacuous" => (Verdict::Abstain, Some(Reason::Vacuous)),
+            "unreplayed" => (Verdict::Abstain, Some(Reason::NotReplayed)),
             "open" => (Verdict::Abstain, Some(Reason::LoopBound)),
             _ => (Verdict::Abstain, Some(Reason::Unsupported)),
         };
@@ -63,6 +64,7 @@ fn each_test_gets_the_answer_in_its_name() {
                 );
                 assert!(forge_test.unwrap().contains(&format!("{:064x}", 5)));
             }
+            "check_realSignature_refuted" => assert!(forge_test.is_some()),
             "check_backdoor_refuted" => assert_eq!(forge_test, None),
             _ => {}
         }

@@ -13,7 +13,7 @@ pub(super) const FREE_POINTER: usize = 0x40;
 /// Paths that are better kept apart are merged after all when more than this many meet.
 pub(crate) const MOST_KEPT_APART: usize = 4;
 /// One path is split into at most this many forms, by all its replies together.
-const MOST_FORMS: usize = 64;
+const MOST_FORMS: usize = 256;
 
 #[derive(Clone)]
 pub(super) struct Frame {

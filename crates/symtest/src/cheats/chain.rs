@@ -1,12 +1,11 @@
-//! Cheatcodes that set the block, balances, storage and code, and those that sign.
+//! Cheatcodes that set the block, balances, storage and code.
 
-use alloy_primitives::{Address, U256};
-use k256::elliptic_curve::sec1::ToEncodedPoint;
+use alloy_primitives::U256;
 use proviso_evm::abi::{DynSolType, Value};
 use proviso_evm::opcode::{BASEFEE, CHAINID, COINBASE, DIFFICULTY, GASPRICE, NUMBER, TIMESTAMP};
 use proviso_evm::{AccountId, Cell, Data, Scope, State};
 use proviso_project::{Bytecode, Contract};
-use proviso_smt::{Interval, Term, ones};
+use proviso_smt::{Interval, Term};
 
 use super::{CHEAT_ADDRESSES, Cheat, Handler, Reply, nothing};
 use crate::accounts::only_account;
@@ -48,10 +47,6 @@ pub(super) const CHEATS: &[(&str, Handler)] = &[
     }),
     ("enableSymbolicStorage(address)", forget_storage),
     ("setArbitraryStorage(address)", forget_storage),
-    ("addr(uint256)", |_, cheat| {
-        Ok(Data::of_words([address_of_key(cheat)?]))
-    }),
-    ("sign(uint256,bytes32)", sign),
     ("label(address,string)", |_, _| nothing()),
     ("pauseGasMetering()", |_, _| nothing()),
     ("resumeGasMetering()", |_, _| nothing()),
@@ -201,47 +196,4 @@ fn forget_storage(run: &mut Run, cheat: &mut Cheat) -> Reply {
         .forget_unwritten(cheat.state, Scope::Storage(account));
     run.has_symbolic_storage = true;
     nothing()
-}
-
-/// The real address of a constant key, and otherwise an unknown function of the key.
-fn address_of_key(cheat: &mut Cheat) -> Result<Term, String> {
-    let key = cheat.state.facts.pinned(cheat.word(0));
-    let is_constant = cheat.engine.choose(
-        cheat.state,
-        "constant key",
-        usize::from(key.is_int_constant()),
-    ) == 1;
-    let Some(key) = key.as_word().filter(|_| is_constant) else {
-        cheat.engine.summarised = true;
-        return Ok(cheat
-            .engine
-            .constant_unknown("address of key", Interval::new(1, ones(160)))
-            .apply(&[key]));
-    };
-    let secret = k256::SecretKey::from_slice(&key.to_be_bytes::<32>())
-        .map_err(|_| "a key that is not valid")?;
-    let public = secret.public_key().to_encoded_point(false);
-    Ok(address_term(Address::from_raw_public_key(
-        &public.as_bytes()[1..],
-    )))
-}
-
-/// Some signature that recovers to the key's address.
-fn sign(_: &mut Run, cheat: &mut Cheat) -> Reply {
-    let (signer, key, digest) = (address_of_key(cheat)?, cheat.word(0), cheat.word(1));
-    let parts = [
-        ("v", Interval::new(27, 28)),
-        ("r", Interval::new(1, ones(255))),
-        ("s", Interval::new(1, ones(254))),
-    ];
-    let [v, r, s] = parts.map(|(name, range)| {
-        cheat
-            .engine
-            .constant_unknown(&format!("signature {name}"), range)
-            .apply(&[key, digest])
-    });
-    let recovered = cheat.engine.recover_signer([digest, v, r, s]);
-    cheat.engine.assumes("vm.sign gives some signature that recovers to the signer, with r below 2^255 and s below 2^254");
-    cheat.state.assume(recovered.equals(signer));
-    Ok(Data::of_words([v, r, s]))
 }

@@ -2,6 +2,7 @@
 
 mod assertions;
 mod chain;
+mod keys;
 mod prank;
 mod reverts;
 mod symbols;
@@ -16,9 +17,11 @@ use proviso_evm::{Data, Engine, GapKind, Message, Outcome, State};
 use proviso_smt::Term;
 use rustc_hash::FxHashMap;
 
-use crate::accounts::unsupported;
-use crate::run::{Run, parameter_types};
+use crate::accounts::{split_by_account, unsupported};
+use crate::arguments::parameter_types;
+use crate::run::Run;
 pub(crate) use chain::block_value;
+pub(crate) use keys::real_address;
 pub(crate) use reverts::Expected;
 
 pub(crate) const CONSOLE: Address = address!("000000000000000000636F6e736F6c652e6c6f67");
@@ -36,7 +39,7 @@ pub(crate) struct Cheat<'a> {
     message: &'a Message,
     name: &'a str,
     types: &'a [DynSolType],
-    arguments: Vec<Value>,
+    arguments: &'a [Value],
 }
 
 /// The return data, or what is unsupported about the call.
@@ -52,6 +55,7 @@ struct Entry {
 static CHEATS: LazyLock<FxHashMap<[u8; 4], Entry>> = LazyLock::new(|| {
     let listed = [
         chain::CHEATS,
+        keys::CHEATS,
         prank::CHEATS,
         reverts::CHEATS,
         symbols::CHEATS,
@@ -140,21 +144,31 @@ impl Run<'_> {
             );
         };
         let arguments = decode(&mut state.facts, types, &message.data, Term::from(4));
-        match handler(
-            self,
-            &mut Cheat {
+        let states = match arguments.first().and_then(Value::as_word) {
+            Some(address) if matches!(name.as_str(), "load" | "store") => {
+                let cases = split_by_account(state, address).into_iter();
+                cases.map(|(state, _)| state).collect()
+            }
+            _ => vec![state],
+        };
+        let outcomes = states.into_iter().map(|mut state| {
+            let mut cheat = Cheat {
                 engine,
                 state: &mut state,
                 message,
                 name,
                 types,
-                arguments,
-            },
-        ) {
-            _ if state.is_dead() => Outcome::default(),
-            Ok(data) => Outcome::returning(state, data),
-            Err(what) => unsupported(engine, &state, format!("the cheatcode {name} with {what}")),
-        }
+                arguments: &arguments,
+            };
+            match handler(self, &mut cheat) {
+                _ if state.is_dead() => Outcome::default(),
+                Ok(data) => Outcome::returning(state, data),
+                Err(what) => {
+                    unsupported(engine, &state, format!("the cheatcode {name} with {what}"))
+                }
+            }
+        });
+        Outcome::merge_all(outcomes.collect())
     }
 
     /// The name that some interface of the test gives to a selector.

@@ -188,14 +188,19 @@ fn calldata(run: &mut Run, cheat: &mut Cheat) -> Reply {
                 ))?
         }
     };
-    let functions = callable(&contract);
-    let choice = run.choice(cheat.engine, cheat.state, functions.len() + 2);
+    let calls = callable(&contract).into_iter();
+    let calls = calls.map(|function| run.arguments(cheat.engine, cheat.state, &function));
+    let calls: Vec<_> = calls.collect::<Option<_>>().ok_or("such parameters")?;
+    let forms = calls
+        .iter()
+        .flat_map(|call| call.cases.iter().map(move |&case| (call, case)));
+    let choice = run.choice(cheat.engine, cheat.state, forms.clone().count() + 2);
     let mut states = cheat.state.clone().split(&choice);
     let (fallback, empty) = (states.pop().flatten(), states.pop().flatten());
     let mut cases = Vec::new();
-    for (state, function) in states.into_iter().zip(&functions) {
+    for (state, (call, case)) in states.into_iter().zip(forms) {
         cases.extend(state.and_then(|mut state| {
-            let (_, data) = run.arbitrary_call(cheat.engine, &mut state, function)?;
+            let (_, data) = call.encode(cheat.engine, &mut state, case)?;
             Some(Exit { state, data })
         }));
     }
