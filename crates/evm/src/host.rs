@@ -2,17 +2,22 @@
 
 use proviso_smt::Term;
 
-use crate::{Access, AccountId, Data, Engine, Message, Outcome, State};
+use crate::{Access, AccountId, Data, Engine, Exit, Message, Outcome, State};
 
 /// A hook may narrow the state, and may end its path by assuming `false`.
 pub trait Host {
     /// Answers a call or creation made by running code. [`Engine::call_by_default`] is the usual answer.
     fn call(&mut self, engine: &mut Engine, state: State, message: &Message) -> Outcome;
 
-    /// Conditions that tell apart the forms of the reply just given, if the caller is better run
-    /// once for each form. The last form is where none of them holds.
-    fn forms_of_reply(&mut self) -> Vec<Term> {
+    /// The other forms of the reply just given, if that call cannot revert. The caller then runs once for
+    /// each form, which is faster than merging data of unlike lengths.
+    fn other_forms(&mut self) -> Vec<Exit> {
         Vec::new()
+    }
+
+    /// How many calls have been made with such a reply. After one, the forms may merge again.
+    fn forms_used(&self) -> usize {
+        0
     }
 
     /// Whether [`Self::load`] and [`Self::store`] are wanted for an account. It must not vary in a run.

@@ -4,7 +4,7 @@ use alloy_primitives::U256;
 use num_bigint::BigInt;
 use num_traits::{One, Signed, Zero};
 
-use crate::number::{as_signed, extract, has_factor_of_two, power_of_two};
+use crate::number::{as_signed, exact_log2, extract, has_factor_of_two, power_of_two};
 use crate::{BitOp, Facts, Interval, Linear, Node, Term};
 
 /// Extraction is pushed into a choice among at most this many constants.
@@ -75,6 +75,13 @@ impl Facts {
             Node::Sum(ref sum) if offset > 0 => {
                 if let Some(shifted) = self.shift_sum(term, sum, offset) {
                     return self.bits(shifted, 0, width);
+                }
+                // Slices of a value that was moved left are slices of that value, and can join again.
+                if let [(moved, by)] = sum.terms.as_slice()
+                    && let Some(shift) = exact_log2(by).filter(|&shift| shift < offset)
+                    && sum.constant.is_zero()
+                {
+                    return self.bits(*moved, offset - shift, width);
                 }
             }
             _ => {}

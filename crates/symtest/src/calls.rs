@@ -1,7 +1,7 @@
 //! What happens when a test's code makes a call.
 
 use proviso_evm::opcode::{EXTCODEHASH, INVALID};
-use proviso_evm::{CallKind, Data, Engine, GapKind, Host, Message, Outcome, Reverts, State};
+use proviso_evm::{CallKind, Data, Engine, Exit, GapKind, Host, Message, Outcome, Reverts, State};
 use proviso_smt::Term;
 
 use crate::accounts::{only_account, split_by_account};
@@ -28,11 +28,20 @@ impl Host for Run<'_> {
             target,
             ..self.pranked(engine, &mut state, message)
         };
+        let selectors = &self.forms.selectors;
+        if !selectors.is_empty() {
+            let selector = message.data.read(&mut state.facts, Term::from(0), 4);
+            self.forms.used += usize::from(!message.is_static && selectors.contains(&selector));
+        }
         self.call_as_expected(engine, state, &message)
     }
 
-    fn forms_of_reply(&mut self) -> Vec<Term> {
-        std::mem::take(&mut self.forms)
+    fn other_forms(&mut self) -> Vec<Exit> {
+        std::mem::take(&mut self.forms.others)
+    }
+
+    fn forms_used(&self) -> usize {
+        self.forms.used
     }
 
     fn watches_instructions(&self) -> bool {

@@ -9,6 +9,7 @@ use proviso_evm::{
     AccountId, Data, Engine, Environment, Exit, Message, Outcome, Reverts, Scope, State,
 };
 use proviso_smt::{Interval, Term, ones};
+use rustc_hash::FxHashSet;
 
 use crate::cheats::Expected;
 use crate::{Flags, Test};
@@ -45,6 +46,16 @@ pub(crate) struct Created {
     pub(crate) reply: Data,
 }
 
+/// What `createCalldata` has made.
+#[derive(Default)]
+pub(crate) struct Forms {
+    /// All but the first of its latest replies, until the caller takes them.
+    pub(crate) others: Vec<Exit>,
+    pub(crate) selectors: FxHashSet<Term>,
+    /// How many calls began with one of those selectors.
+    pub(crate) used: usize,
+}
+
 /// The host of one run.
 pub(crate) struct Run<'a> {
     pub(crate) test: &'a Test,
@@ -58,8 +69,7 @@ pub(crate) struct Run<'a> {
     pub(crate) inputs: Vec<Term>,
     /// Unknowns that each choose one of a few functions. A hard query is split on them.
     pub(crate) choices: Vec<Term>,
-    /// For the reply that a cheatcode has just given.
-    pub(crate) forms: Vec<Term>,
+    pub(crate) forms: Forms,
     /// Where the test returns normally.
     pub(crate) end: Term,
     /// Each key that `vm.addr` or `vm.sign` did not know, with the address made up for it.
@@ -95,7 +105,7 @@ impl<'a> Run<'a> {
             expected_reverts: Vec::new(),
             inputs: Vec::new(),
             choices: Vec::new(),
-            forms: Vec::new(),
+            forms: Forms::default(),
             end: Term::bool(false),
             unknown_keys: Vec::new(),
             has_signed: false,

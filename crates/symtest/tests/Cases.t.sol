@@ -121,6 +121,22 @@ contract Cheats {
         assert(reply.length == 0);
     }
 
+    function check_fourCalls_refuted() public {
+        Counter counter = new Counter();
+        for (uint256 i; i < 4; i++) {
+            (bool ok,) = address(counter).call(svm.createCalldata("Counter"));
+            vm.assume(ok);
+        }
+        assert(counter.count() != 7);
+    }
+
+    /// More forms than are kept apart.
+    function check_manyForms_refuted() public pure {
+        bytes4[4] memory selectors;
+        for (uint256 i; i < 4; i++) selectors[i] = bytes4(svm.createCalldata("Purse"));
+        assert(selectors[0] != Purse.put.selector || selectors[3] != Purse.seize.selector);
+    }
+
     function check_backdoor_refuted(address thief, address victim) public {
         svm.enableSymbolicStorage(address(purse));
         vm.assume(thief != victim);

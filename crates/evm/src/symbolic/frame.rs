@@ -12,8 +12,7 @@ use crate::{Data, State};
 pub(super) const FREE_POINTER: usize = 0x40;
 /// Paths that are better kept apart are merged after all when more than this many meet.
 pub(crate) const MOST_KEPT_APART: usize = 4;
-/// One path is split into at most this many forms, by all its replies together.
-const MOST_FORMS: usize = 256;
+pub(super) const ONLY_FORM: (usize, usize) = (0, 1);
 
 #[derive(Clone)]
 pub(super) struct Frame {
@@ -32,7 +31,7 @@ pub(super) struct Frame {
     /// Where calls failed. Such a path usually reverts soon, so it is not worth merging.
     pub(super) failed_calls: Vec<usize>,
     /// Which forms of the replies this path is for, and out of how many. Two forms are never merged.
-    form: (usize, usize),
+    pub(super) form: (usize, usize),
     pub(super) restarts: usize,
     /// The depth of recursion that was not concrete, and the branch at its last step.
     pub(super) recursion: usize,
@@ -62,7 +61,7 @@ impl Frame {
             leaves_loop: false,
             compared_unknowns: false,
             failed_calls: Vec::new(),
-            form: (0, 1),
+            form: ONLY_FORM,
             restarts: 0,
             recursion: 0,
         }
@@ -86,23 +85,6 @@ impl Frame {
         }
         let merged = |frames| Frame::merge_alike(frames, most_apart);
         by_form.into_values().flat_map(merged).collect()
-    }
-
-    /// One path for each condition that is the first to hold, and one for none.
-    pub(super) fn split_by_form(self, conditions: &[Term]) -> Vec<Frame> {
-        let ((own, before), count) = (self.form, conditions.len() + 1);
-        if count == 1 || before * count > MOST_FORMS {
-            return vec![self];
-        }
-        let states = self.state.clone().split(conditions).into_iter().enumerate();
-        let frame = |(index, state): (usize, Option<State>)| {
-            let form = (own * count + index, before * count);
-            Some(Frame {
-                form,
-                ..self.with_state(state?)
-            })
-        };
-        states.filter_map(frame).collect()
     }
 
     fn merge_alike(frames: Vec<Frame>, most_apart: usize) -> Vec<Frame> {

@@ -5,13 +5,15 @@ use std::ops::ControlFlow;
 use proviso_smt::{BitOp, Facts, Interval, Term, WideProducts, power_of_two};
 use revm::bytecode::opcode::*;
 
-use super::frame::{FREE_POINTER, Frame};
+use super::frame::{FREE_POINTER, Frame, ONLY_FORM};
 use super::lookahead::used_bits;
 use super::{Region, Run};
 use crate::calls::CallSite;
 use crate::environment::{Stop, is_environmental, is_observed};
 use crate::{Data, Exit, GapKind};
 
+/// One path is split into at most this many forms, by all its replies together.
+const MOST_FORMS: usize = 256;
 const STACK_LIMIT: usize = 1024;
 /// Touching memory past two to this power runs out of gas under any limit.
 const ADDRESS_BITS: u32 = 64;
@@ -369,14 +371,32 @@ impl Run<'_> {
             return;
         }
         let opcode = self.context.code().at(pc).opcode;
-        for (Exit { state, data }, result) in site.perform(
+        let used = self.host.forms_used();
+        let data = [input, frame.return_data.clone()];
+        let mut endings = site.perform(
             self.engine,
             self.host,
             frame.state.clone(),
             self.context,
-            [input, frame.return_data.clone()],
-        ) {
+            data,
+        );
+        if self.host.forms_used() != used {
+            frame.form = ONLY_FORM;
+        }
+        let (others, mut forms) = (self.host.other_forms(), 1);
+        endings.extend(
+            others
+                .into_iter()
+                .map(|exit| (exit, Term::from(1)))
+                .inspect(|_| forms += 1),
+        );
+        if frame.form.1 * forms > MOST_FORMS {
+            let merged = Exit::merge_all(endings.into_iter().map(|(exit, _)| exit));
+            (endings, forms) = (Vec::from_iter(merged.map(|exit| (exit, Term::from(1)))), 1);
+        }
+        for (index, (Exit { state, data }, result)) in endings.into_iter().enumerate() {
             let mut frame = frame.with_state(state);
+            frame.form = (frame.form.0 * forms + index % forms, frame.form.1 * forms);
             let copied = frame
                 .state
                 .facts
@@ -397,10 +417,7 @@ impl Run<'_> {
                 &values,
             );
             if !frame.state.is_dead() {
-                let forms = frame.split_by_form(&self.host.forms_of_reply());
-                region
-                    .running
-                    .extend(forms.into_iter().map(|frame| (frame, pc + 1)));
+                region.running.push((frame, pc + 1));
             }
         }
     }

@@ -5,7 +5,7 @@ use alloy_json_abi::StateMutability::{Pure, View};
 use proviso_evm::abi::{DynSolType, Value};
 use proviso_evm::{Data, Exit};
 use proviso_project::Contract;
-use proviso_smt::Interval;
+use proviso_smt::{Interval, Term};
 
 use super::{Cheat, Handler, Reply};
 use crate::accounts::only_account;
@@ -212,7 +212,17 @@ fn calldata(run: &mut Run, cheat: &mut Cheat) -> Reply {
         let (_, data) = run.unlisted_calldata(cheat.engine, &mut state, &contract.abi);
         cases.push(Exit { state, data });
     }
-    let Exit { state, data } = Exit::merge_all(cases.into_iter()).ok_or("no function to call")?;
-    (*cheat.state, run.forms) = (state, choice);
-    reply(run, cheat, DynSolType::Bytes, Value::Bytes(data))
+    cases.retain(|case| !case.state.is_dead());
+    for Exit { state, data } in &mut cases {
+        run.forms
+            .selectors
+            .insert(data.read(&mut state.facts, Term::from(0), 4));
+        std::mem::swap(cheat.state, state);
+        *data = reply(run, cheat, DynSolType::Bytes, Value::Bytes(data.clone()))?;
+        std::mem::swap(cheat.state, state);
+    }
+    let mut cases = cases.into_iter();
+    let Exit { state, data } = cases.next().ok_or("no function to call")?;
+    (*cheat.state, run.forms.others) = (state, cases.collect());
+    Ok(data)
 }

@@ -34,6 +34,9 @@ impl Order {
                 Node::Div(..) | Node::Mod(..) | Node::Quot(..) | Node::ForAll(..) => return None,
                 Node::Le(key, _) => *bounds.entry(key).or_default() += 1,
                 Node::Bitwise(..) => has_logic = true,
+                Node::Ite(selector, a, b) if is_table_of_slices(selector, [a, b]) => {
+                    has_logic = true
+                }
                 Node::Bits { .. } | Node::Signed { .. } | Node::Fields(_) => has_slices = true,
                 _ => {}
             }
@@ -63,10 +66,9 @@ impl Order {
         for (variable, (.., term)) in bits.into_iter().enumerate().rev() {
             inputs.entry(term).or_default().push(variable as u32);
         }
-        let is_bit_logic = has_logic || !bounds.is_empty();
         Some(Self {
             inputs,
-            is_bit_logic,
+            is_bit_logic: has_logic,
         })
     }
 }
@@ -77,6 +79,20 @@ fn is_free(term: Term) -> bool {
         *term.node(),
         Node::Apply(..) | Node::Hash { .. } | Node::Pow(..)
     )
+}
+
+/// Whether a choice by a bound is between two cuts of one value, as in a shift by an unknown amount.
+fn is_table_of_slices(selector: Term, arms: [Term; 2]) -> bool {
+    fn source(term: Term) -> Option<Term> {
+        match *term.node() {
+            Node::Bits { of, .. } => Some(of),
+            Node::Fields(ref fields) => fields.last().map(|&(top, _)| source(top).unwrap_or(top)),
+            Node::Sum(ref sum) if sum.terms.len() == 1 => source(sum.terms[0].0),
+            _ => None,
+        }
+    }
+    let [a, b] = arms.map(source);
+    matches!(*selector.node(), Node::Le(..)) && a.is_some() && a == b
 }
 
 fn is_narrow(term: Term) -> bool {
