@@ -76,7 +76,7 @@ def measure(proviso: str, source: str) -> Run:
         (project / "foundry.toml").touch()
         (project / "test").mkdir()
         (project / "test/Scale.t.sol").write_text(f"pragma solidity ^0.8.20; {source}")
-        command = [proviso, "test", "--no-cache", "--json", "--jobs", "1", "--timeout", "20"]
+        command = [proviso, "test", "--no-cache", "--json", "--jobs", "1", "--timeout", "10"]
         runs = [run(command, project, 600) for _ in range(1 + REPEATS)]
     results = json.loads(runs[-1].output or "{}").get("results")
     if not results or not all(r["property"].endswith(r["verdict"]) for r in results):

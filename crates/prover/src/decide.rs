@@ -125,6 +125,7 @@ impl<'a> Decider<'a> {
                     .map_or(defaults.hashing_bound, |bytes| bytes as usize),
                 optimistic_hashing: conf.optimistic_hashing,
                 should_stop: Arc::new(move || deadline.expired()),
+                ..defaults
             },
         );
         let conditions = run::execute(self.suite, task, axioms, &mut engine, None);

@@ -6,6 +6,7 @@
 mod attempt;
 mod axioms;
 mod bulk;
+mod chains;
 mod circuit;
 mod dive;
 mod encode;

@@ -12,7 +12,7 @@ use super::model::Tables;
 use super::products::is_nonlinear;
 use super::simplify::Query;
 use super::walk::walk;
-use super::{Answer, GaveUp, Model, Solver, Unknown, bulk, circuit, split, trace, vectors};
+use super::{Answer, GaveUp, Model, Solver, Unknown, bulk, chains, circuit, split, trace, vectors};
 use crate::{Node, Term};
 
 /// In Z3's units of work. It does a few million a second.
@@ -125,6 +125,9 @@ impl Search {
     }
 
     fn advance(&mut self, part: &Query, level: u32, splits: u32) -> Result<Progress, GaveUp> {
+        if let Some(flat) = chains::flattened(part).filter(|_| splits > 0) {
+            return self.query(&flat, level, splits - 1);
+        }
         // The slim form is weaker, so a model of it says nothing about the whole.
         if let Some(slim) = bulk::slimmed(part)
             && let unsat_or_open @ (Progress::Unsat | Progress::Open { .. }) =

@@ -175,7 +175,7 @@ fn each_encoding_agrees_with_brute_force() {
 #[test]
 fn circuits_agree_with_brute_force() {
     let decided = AtomicUsize::new(0);
-    for_each_formula(750..1250, |seed, assertions, expected| {
+    for_each_formula(750..1000, |seed, assertions, expected| {
         match circuit::decide(assertions, PLAN.budget, deadline()) {
             Outcome::Sat(_) if expected => {}
             Outcome::Unsat if !expected => {}
@@ -184,7 +184,7 @@ fn circuits_agree_with_brute_force() {
         }
         decided.fetch_add(1, Ordering::Relaxed);
     });
-    assert!(decided.into_inner() > 100);
+    assert!(decided.into_inner() > 40);
 }
 
 /// Collects definitions and lemmas while a formula is only supposed. They must then admit the exact

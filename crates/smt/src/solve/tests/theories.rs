@@ -166,3 +166,18 @@ fn improving_meets_the_preferences_that_it_can_and_shrinks() {
         [0, 7, 3].map(BigInt::from)
     );
 }
+
+#[test]
+fn totals_over_a_long_chain_of_branches() {
+    crate::scope(|| {
+        let (mut up, mut down, mut all) = (int(0), int(0), int(0));
+        for index in 0..60 {
+            let amount = unsigned(&format!("amount {index}"), 64) + int(index);
+            let is_up = int(7).lt(unsigned(&format!("switch {index}"), 256));
+            (up, down) = (is_up.ite(up + amount, up), is_up.ite(down, down + amount));
+            all = all + amount;
+        }
+        assert_unsat(&[!(up + down).equals(all)]);
+        model_of(&[up.equals(int(1000)), down.equals(int(2000))]);
+    });
+}
