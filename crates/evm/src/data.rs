@@ -107,6 +107,10 @@ impl Data {
         {
             return Some(bytes.clone());
         }
+        let plain = self.buffer.plain_prefix(length);
+        if plain.len() == length {
+            return Some(plain.into());
+        }
         let words = self.words(facts, length).into_iter().map(Term::as_word);
         let words: Vec<U256> = words.collect::<Option<_>>()?;
         Some(
@@ -126,7 +130,7 @@ impl Data {
             .as_ref()
             .and_then(|low| usize::try_from(low).ok());
         let least = least.unwrap_or(0).min(LONGEST_CONCRETE);
-        let mut bytes = Vec::new();
+        let mut bytes = self.buffer.plain_prefix(least);
         // A word that is only partly constant is read again byte by byte.
         for size in [32, 1] {
             while bytes.len() + size <= least

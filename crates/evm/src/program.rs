@@ -43,15 +43,11 @@ impl Program {
     /// Whether the code is the contract's, apart from its immutables and libraries.
     pub fn is_runtime(&self, facts: &mut Facts, code: &Data) -> bool {
         let bytes = &self.runtime.bytes;
-        let size = |blank: &Blank| match blank {
-            Blank::Immutable(_) => 32,
-            Blank::Library { .. } => 20,
-        };
         let blanks = self
             .runtime
             .blanks
             .iter()
-            .map(|(&at, blank)| (at, size(blank)));
+            .map(|(&at, blank)| (at, blank.size()));
         let mut blanks: Vec<(usize, usize)> = blanks.chain([(bytes.len(), 0)]).collect();
         blanks.sort_unstable();
         let mut start = 0;

@@ -3,6 +3,7 @@
 //! An address is a base term plus a constant, so reads stay syntactic after an allocation of unknown
 //! size. A write is skipped only when the facts show that it lies elsewhere.
 
+mod plain;
 mod pointers;
 mod reader;
 
