@@ -5,14 +5,14 @@ reports=$(mktemp -d "$RUNNER_TEMP/proviso-reports.XXXXXX")
 
 [[ ${ARGS%$'\n'} == *$'\n'* ]] && IFS=$'\n'
 # shellcheck disable=SC2206 # Splitting and globs are wanted. Nothing is evaluated.
-args=($ARGS --report "$reports/report.json")
+words=($ARGS --report "$reports/report.json")
 unset IFS
 
 if [[ -n $SHARD ]]; then
-    args+=(--shard "$SHARD")
+    words+=(--shard "$SHARD")
 else
-    args+=(--html "$reports/report.html" --markdown "$reports/report.md")
-    args+=(--sarif "$reports/report.sarif" --junit "$reports/report.xml")
+    words+=(--html "$reports/report.html" --markdown "$reports/report.md")
+    words+=(--sarif "$reports/report.sarif" --junit "$reports/report.xml")
 fi
 
 if [[ -n $BASELINE_BRANCH ]]; then
@@ -22,7 +22,7 @@ if [[ -n $BASELINE_BRANCH ]]; then
     if [[ -n $last ]]; then
         baseline=$(mktemp -d "$RUNNER_TEMP/proviso-baseline.XXXXXX")
         gh run download "$last" --repo "$GITHUB_REPOSITORY" --name "$ARTIFACT" --dir "$baseline"
-        args+=(--baseline "$baseline/report.json")
+        words+=(--baseline "$baseline/report.json")
     else
         echo "::warning::There is no baseline yet: this workflow has not passed on a push to that branch."
     fi
@@ -32,7 +32,7 @@ fi
 resume=$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')
 echo "::stop-commands::$resume"
 status=0
-env -u GH_TOKEN proviso "${args[@]}" 2>&1 || status=$?
+env -u GH_TOKEN proviso "${words[@]}" 2>&1 || status=$?
 echo "::$resume::"
 
 echo "exit-code=$status" >>"$GITHUB_OUTPUT"
