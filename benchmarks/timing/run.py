@@ -48,7 +48,7 @@ def measure(folder: Path, command: list[str]) -> Cost:
         child.returncode = os.waitstatus_to_exitcode(status)
         if child.returncode not in (0, 1, 3):
             log.seek(0)
-            sys.exit(f"{command} ended with {child.returncode}:\n{log.read().decode()[-2000:]}")
+            sys.exit(f"{command} ended with {child.returncode}:\n{log.read().decode()[:3000]}")
     return Cost(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
 
 
@@ -69,6 +69,7 @@ def solidity(project: Path) -> dict[str, Cost]:
     costs["`generate`, unchanged"] = proviso(project, "generate", "--yes", "--time-budget", "40")
     confs = [str(path.relative_to(project)) for path in sorted(project.glob("certora/confs/*/*.conf"))]
     costs["`prove --check-only`"] = proviso(project, "prove", *confs, "--check-only")
+    costs["`lint`"] = proviso(project, "lint", *confs)
     costs["`prove --no-cache`"] = proviso(project, "prove", *confs, "--no-cache")
     costs["`prove`, unchanged"] = proviso(project, "prove", *confs)
     edited = max(project.glob("contracts/*.sol"), key=lambda path: path.stat().st_size)
@@ -133,10 +134,10 @@ def scaling(scratch: Path) -> bool:
     growths = []
     for command, axis, count in [
         ("prove", "contracts", 3),
-        ("prove", "rules", 30),
-        ("prove", "methods", 15),
+        ("prove", "rules", 100),
+        ("prove", "methods", 40),
         ("run", "contracts", 2),
-        ("run", "methods", 5),
+        ("run", "methods", 20),
         ("report", "properties", 500),
     ]:
         costs = []

@@ -112,13 +112,18 @@ impl std::error::Error for Error {}
 #[derive(Clone, Debug, Default)]
 pub struct Sources {
     files: Vec<(PathBuf, String)>,
+    /// For each file, where its line feeds are.
+    line_ends: Vec<Vec<usize>>,
 }
 
 impl Sources {
     pub(crate) fn add(&mut self, path: &Path, text: String) -> u32 {
         // A lone carriage return ends a line too. Spans stay right, since no byte moves.
         let lines = Vec::from_iter(text.split("\r\n").map(|line| line.replace('\r', "\n")));
-        self.files.push((path.to_owned(), lines.join("\r\n")));
+        let text = lines.join("\r\n");
+        self.line_ends
+            .push(text.match_indices('\n').map(|(at, _)| at).collect());
+        self.files.push((path.to_owned(), text));
         self.files.len() as u32 - 1
     }
 
@@ -149,7 +154,7 @@ impl Sources {
 
     /// The line on which a span starts, counted from 1.
     pub fn line(&self, span: Span) -> usize {
-        self.split(span).0.matches('\n').count() + 1
+        self.line_ends[span.file as usize].partition_point(|end| *end < span.start as usize) + 1
     }
 
     /// `path:line`.

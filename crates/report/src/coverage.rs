@@ -27,21 +27,23 @@ pub(crate) struct Row<'a> {
     pub proved: Vec<usize>,
     pub refuted: Vec<usize>,
     pub undecided: Vec<usize>,
+    /// How many proved properties call it by name, rather than range over methods.
+    pub named: usize,
     pub findings: usize,
 }
 
 pub(crate) fn maps(report: &Report) -> Vec<ContractMap<'_>> {
     let positions = digest::positions(&digest::properties(report));
     let mut checked: HashMap<&str, BTreeMap<usize, Verdict>> = HashMap::new();
-    let mut named = Vec::new();
+    let (mut named, mut by_name) = (Vec::new(), HashSet::new());
     for result in report.results.iter().filter(|it| !it.expected_refuted) {
+        let id = positions[&result.property_id()];
+        by_name.extend(result.exercises.iter().map(|method| (method.as_str(), id)));
         let chosen = result.method.iter().flat_map(|methods| methods.split(", "));
         let methods = chosen.chain(result.exercises.iter().map(String::as_str));
         for method in methods.filter(|it| ![CONSTRUCTOR, RESET_TRANSIENT].contains(it)) {
             let verdicts = checked.entry(method).or_default();
-            let worst = verdicts
-                .entry(positions[&result.property_id()])
-                .or_insert(Verdict::Verified);
+            let worst = verdicts.entry(id).or_insert(Verdict::Verified);
             *worst = result.verdict().min(*worst);
             named.push(method);
         }
@@ -70,11 +72,16 @@ pub(crate) fn maps(report: &Report) -> Vec<ContractMap<'_>> {
         };
         let signature = split(method).1;
         let (name, parameters) = signature.split_at(signature.find('(').unwrap_or(signature.len()));
+        let proved = with(Verdict::Verified);
         Row {
             name,
             parameters,
             entry,
-            proved: with(Verdict::Verified),
+            named: proved
+                .iter()
+                .filter(|id| by_name.contains(&(method, **id)))
+                .count(),
+            proved,
             refuted: with(Verdict::Refuted),
             undecided: with(Verdict::Abstain),
             findings: findings.get(method).copied().unwrap_or_default(),

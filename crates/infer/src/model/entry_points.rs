@@ -31,19 +31,24 @@ impl Model<'_> {
         let checks = self
             .role_guards(id, |_| true)
             .map(|guard| match self.formula(guard) {
-                formula if self.is_expressible(guard) && formula != "``" => formula,
-                _ => "a check on the caller".into(),
+                formula if !self.is_expressible(guard) || formula == "``" => {
+                    "a check on the caller".into()
+                }
+                // A formula leaves out the keys, and the caller may be one.
+                formula if !formula.contains("sender") && !formula.contains("caller") => {
+                    format!("a caller with {formula}")
+                }
+                formula => formula,
             });
         let mut checks: BTreeSet<String> = checks.collect();
-        let asks = |kind| {
-            behaviour
-                .callouts
-                .iter()
-                .any(|it| it.kind == kind && it.names_sender)
-        };
-        if asks(CalloutKind::Static) {
-            checks.insert("as another contract allows".into());
-        }
+        let questions = behaviour
+            .callouts
+            .iter()
+            .filter(|it| it.kind == CalloutKind::Static && it.names_sender);
+        checks.extend(questions.map(|call| match self.head(call.target) {
+            Some(_) => format!("it asks {} about the caller", self.describe(call.target)),
+            None => "it asks another contract about the caller".into(),
+        }));
         // Such as a balance or an allowance, which may or may not keep a stranger out.
         let is_about_caller = |guard: &_| self.mentions(*guard, |atom| *atom == Atom::Sender);
         if checks.is_empty() && behaviour.guards.iter().any(is_about_caller) {

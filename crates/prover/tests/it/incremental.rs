@@ -160,7 +160,7 @@ fn cached_and_fresh_verdicts_agree_through_random_edits() {
 #[test]
 fn queries_that_differ_in_one_detail_share_no_answer() {
     type Shape = fn(Term, Term) -> Term;
-    let shapes: [Shape; 24] = [
+    let shapes: [Shape; 27] = [
         |x, y| x + y,
         |x, y| x - y,
         |x, y| x + y + y,
@@ -181,6 +181,9 @@ fn queries_that_differ_in_one_detail_share_no_answer() {
         |x, y| Term::fields([(y, 2), (x, 2)]),
         |x, y| x.le(y).ite(x, y),
         |x, y| x.le(y).ite(y, x),
+        |x, y| x.le(y).ite(Term::from(3), x * y),
+        |x, y| x.le(y).ite(Term::from(4), x * y),
+        |x, y| x.le(y).ite(x * y, Term::from(4)),
         |x, y| x.equals(y).ite(x + x, y),
         |x, y| Function::new("f", Interval::new(0, 2)).apply(vec![x]) + y,
         |x, y| Function::new("f", Interval::new(0, 3)).apply(vec![x]) + y,

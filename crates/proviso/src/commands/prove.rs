@@ -1,10 +1,10 @@
 //! `proviso prove`: proves existing Certora suites.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use proviso_cvl::matches_pattern;
+use proviso_cvl::{Conf, matches_pattern};
 use proviso_prover::{Options, Selection, Suite};
 use proviso_smt::Solver;
 use proviso_verdict::{ExitCode, FailedFile, Report, Strictness};
@@ -113,11 +113,32 @@ fn load(args: &Args, folder: &Path, report: &mut Report) -> Result<Vec<Suite>> {
     } else {
         Suite::load
     };
-    let loaded = run_units(&confs, args.jobs(), |conf| read(conf, folder));
+    // Confs on the same files go one after another, so that the later find the compile in the cache.
+    let mut alike: BTreeMap<Vec<PathBuf>, Vec<usize>> = BTreeMap::new();
+    for (index, conf) in confs.iter().enumerate() {
+        let files = Conf::load(conf, folder)
+            .map(|it| it.files)
+            .unwrap_or_default();
+        alike
+            .entry(files.into_iter().map(|it| it.path).collect())
+            .or_default()
+            .push(index);
+    }
+    let read_all = |group: &Vec<usize>| {
+        Vec::from_iter(
+            group
+                .iter()
+                .map(|&index| (index, read(confs[index], folder))),
+        )
+    };
+    let mut loaded = BTreeMap::new();
+    for group in run_units(&Vec::from_iter(alike.into_values()), args.jobs(), read_all) {
+        loaded.extend(group?);
+    }
     report.add_seconds("compile", started.elapsed().as_secs_f64());
     let mut suites = Vec::new();
-    for (conf, suite) in confs.into_iter().zip(loaded) {
-        match suite? {
+    for (conf, suite) in confs.into_iter().zip(loaded.into_values()) {
+        match suite {
             Ok(suite) => {
                 report.merge(Report {
                     notes: suite.notes().to_vec(),
@@ -164,13 +185,16 @@ fn selections<'a>(args: &Args, suites: &'a [Suite]) -> Vec<(&'a Suite, Selection
     suites.iter().filter_map(selection).collect()
 }
 
-fn checked(suites: &[Suite], report: Report, console: &Console) -> Result {
+fn checked(suites: &[Suite], mut report: Report, console: &Console) -> Result {
     for suite in suites {
         let (name, properties) = (
             suite.name.as_deref().unwrap_or_default(),
             suite.properties().count(),
         );
         console.say(&format!("{name}: no errors; {properties} to prove"))?;
+        let lints = proviso_pipeline::lint(name.as_ref(), Path::new("."))?;
+        let warnings = lints.into_iter().filter(|lint| !lint.is_advice);
+        report.notes.extend(warnings.map(|lint| lint.text));
     }
     for note in &report.notes {
         console.say(&format!("Note: {note}"))?;

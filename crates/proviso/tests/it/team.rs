@@ -152,6 +152,22 @@ fn editing_one_function_proves_again_only_what_it_can_affect() {
 }
 
 #[test]
+fn a_call_to_other_code_is_not_proved_again_because_the_code_grew() {
+    let scratch = suite();
+    scratch.write(
+        "project/Vault.spec",
+        "rule r(env e, address to, uint256 n) { poke(e, to, n); assert n > 5; }",
+    );
+    let cached = ["", "function more() external { total = 1; }"].map(|more| {
+        let poke = "function poke(Other to, uint256 n) external { to.ping(); require(n > 9); }";
+        let source = format!("interface Other {{ function ping() external; }} contract Vault {{ uint total; {poke} {more} }}");
+        scratch.write("project/Vault.sol", source);
+        field(&prove(&scratch, "Vault.conf --json").exits(0).json(), "cached")
+    });
+    assert_eq!(cached, [[false], [true]]);
+}
+
+#[test]
 fn an_edit_that_leaves_the_bytecode_as_it_was_is_still_seen() {
     let scratch = suite();
     let spec = "rule first(env e) { assert phase(e, 0) == Vault.Phase.Open; }";

@@ -1,6 +1,6 @@
 //! Answers from earlier runs, filed under a hash of the query itself.
 //!
-//! Equal hashes mean equal formulas, whatever code or spec they came from, so nothing has to guess
+//! Equal hashes mean equivalent formulas, whatever code or spec they came from, so nothing has to guess
 //! what an edit can reach. A stored model is only a hint: the session evaluates it again.
 
 use std::sync::Arc;
@@ -15,6 +15,9 @@ use super::model::{Tables, is_quantifier};
 use super::{Answer, Model, Solver};
 use crate::term::ARENA;
 use crate::{Function, Interval, Linear, Node, Term};
+
+/// How far a chain of choices is followed, which keeps hashing linear.
+const MOST_CHOICES: usize = 32;
 
 /// Where the answers about one subject are kept, and what came of looking there.
 pub(super) struct Memory {
@@ -239,13 +242,42 @@ impl Recall {
             Node::Hash { length, words } => with("hash", words).part(self.hashes[length]),
             Node::Ite(condition, a, b) => with("ite", &[*condition, *a, *b]),
             Node::Bool(value) => with("bool", &[]).part([u8::from(*value)]),
-            Node::Le(term, bound) => with("le", &[*term]).part(bytes(bound)),
-            Node::Eq(term, value) => with("eq", &[*term]).part(bytes(value)),
+            Node::Le(term, bound) => {
+                self.compared(with("le", &[]).part(bytes(bound)), *term, |it| it <= bound)
+            }
+            Node::Eq(term, value) => {
+                self.compared(with("eq", &[]).part(bytes(value)), *term, |it| it == value)
+            }
             Node::Not(term) => with("not", &[*term]),
             Node::And(terms) => either_way("and", terms),
             Node::ForAll(variable, body) => with("forall", &[*variable, *body]),
         };
         key.finish()
+    }
+
+    /// Adds a term that is only put to `test`. Of a constant that it may choose, only the outcome
+    /// counts. Each edit changes the size of the code, which a call merely compares with zero.
+    fn compared(
+        &self,
+        mut key: KeyBuilder,
+        mut term: Term,
+        test: impl Fn(&BigInt) -> bool,
+    ) -> KeyBuilder {
+        for _ in 0..MOST_CHOICES {
+            let Node::Ite(condition, then, otherwise) = *term.node() else {
+                break;
+            };
+            let (constant, is_then, rest) = match (then.as_int(), otherwise.as_int()) {
+                (Some(constant), _) => (constant, true, otherwise),
+                (_, Some(constant)) => (constant, false, then),
+                _ => break,
+            };
+            key = key
+                .part([u8::from(is_then), u8::from(test(&constant))])
+                .part(self.hashes[&condition]);
+            term = rest;
+        }
+        key.part(self.hashes[&term])
     }
 
     /// For operands that commute, whose order only tells which was made first.
