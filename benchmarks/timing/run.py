@@ -122,7 +122,7 @@ def other_commands(scratch: Path) -> bool:
     titles = ["2 tests, 200 results, 1 function", "200 tests, 20,000 results, 100 functions"]
     table(titles, made_up(scratch / "small", 1), made_up(scratch / "large", 100))
     print()
-    for command in (["doctor"], ["setup"], ["init"], ["clean"], ["completions", "bash"]):
+    for command in (["doctor"], ["init"], ["clean"], ["completions", "bash"]):
         print(f"- `{command[0]}`: {proviso(scratch / 'small', *command)}", flush=True)
     return True
 

@@ -29,7 +29,6 @@ pub struct Suite {
     pub(crate) trivial: Vec<OnceLock<bool>>,
     /// The conf's path, by which results are told from those of other suites.
     pub name: Option<String>,
-    pub compile_seconds: f64,
     pub(crate) setting: Setting,
 }
 
@@ -82,11 +81,9 @@ impl Suite {
                 .or(spec.strip_prefix("."))
                 .unwrap_or(&spec),
         )?;
-        let started = Instant::now();
         let suite = finish(Scene::compile(conf, folder)?, program)?;
         Ok(Suite {
             name: Some(path.display().to_string()),
-            compile_seconds: started.elapsed().as_secs_f64(),
             ..suite
         })
     }
@@ -107,7 +104,6 @@ impl Suite {
             replaced: Vec::new(),
             trivial,
             name: None,
-            compile_seconds: 0.0,
             setting: Setting::default(),
         })
     }
