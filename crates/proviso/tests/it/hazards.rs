@@ -13,12 +13,14 @@ use crate::support::{Run, Scratch, files_under};
 
 const RUN: &str = "run . --yes --no-run-check --json";
 
-fn contents(scratch: &Scratch) -> Vec<(PathBuf, Vec<u8>)> {
+/// The project's files, without the logs that each run adds.
+fn contents(scratch: &Scratch) -> Vec<(PathBuf, String)> {
     let mut files = files_under(&scratch.path("project"));
+    files.retain(|path| !path.starts_with(scratch.path("project/.proviso/runs")));
     files.sort();
     files
         .into_iter()
-        .map(|path| (path.clone(), fs::read(path).unwrap()))
+        .map(|path| (path.clone(), fs::read_to_string(path).unwrap()))
         .collect()
 }
 

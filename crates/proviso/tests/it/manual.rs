@@ -29,14 +29,14 @@ fn blocks(page: &str) -> impl Iterator<Item = (&str, &str)> {
 fn run_in_shell(scratch: &Scratch, line: &str) -> Run {
     let folder = Path::new(env!("CARGO_BIN_EXE_proviso")).parent().unwrap();
     let path = format!("{}:{}", folder.display(), std::env::var("PATH").unwrap());
-    let mut shell = Command::new("sh");
+    let (mut shell, usual) = (Command::new("sh"), scratch.command(&["run"]));
+    shell.envs(
+        usual
+            .get_envs()
+            .filter_map(|(name, value)| Some((name, value?))),
+    );
     shell.args(["-c", line]).current_dir(scratch.path("vault"));
-    Run::of(
-        shell
-            .env("PATH", path)
-            .env("PROVISO_AI_MODE", "off")
-            .env("PROVISO_CACHE_DIR", scratch.cache()),
-    )
+    Run::of(shell.env("PATH", path))
 }
 
 #[test]
