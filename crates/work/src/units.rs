@@ -11,6 +11,8 @@ use crate::is_cancelled;
 /// Terms and syntax trees are walked by recursion. Only the pages that are touched cost memory.
 const STACK_BYTES: usize = 512 << 20;
 
+const SMALL_STACK_BYTES: usize = 2 << 20;
+
 thread_local! {
     static IN_UNIT: Cell<bool> = const { Cell::new(false) };
 }
@@ -46,6 +48,24 @@ pub fn run_units<U: Sync, T: Send>(
     jobs: usize,
     work: impl Fn(&U) -> T + Sync,
 ) -> Vec<Result<T, UnitError>> {
+    run_on_stacks(STACK_BYTES, units, jobs, work)
+}
+
+/// Like [`run_units`], for work that only waits on a child process and so needs no large stack.
+pub fn run_waiting_units<U: Sync, T: Send>(
+    units: &[U],
+    jobs: usize,
+    work: impl Fn(&U) -> T + Sync,
+) -> Vec<Result<T, UnitError>> {
+    run_on_stacks(SMALL_STACK_BYTES, units, jobs, work)
+}
+
+fn run_on_stacks<U: Sync, T: Send>(
+    stack: usize,
+    units: &[U],
+    jobs: usize,
+    work: impl Fn(&U) -> T + Sync,
+) -> Vec<Result<T, UnitError>> {
     let next = AtomicUsize::new(0);
     let worker = || {
         let mut done = Vec::new();
@@ -58,9 +78,13 @@ pub fn run_units<U: Sync, T: Send>(
         }
     };
     let mut answers: Vec<_> = thread::scope(|scope| {
+        // Under a limit on memory or threads, fewer workers do the same work.
         let workers: Vec<_> = (0..jobs.max(1).min(units.len()))
-            .map(|_| spawn(scope, worker))
+            .map_while(|_| spawn(scope, stack, worker).ok())
             .collect();
+        if workers.is_empty() {
+            return worker();
+        }
         workers.into_iter().flat_map(join).collect()
     });
     answers.sort_by_key(|(index, _)| *index);
@@ -91,17 +115,19 @@ pub fn in_unit() -> bool {
 
 /// Runs `work` on a thread with as large a stack as a unit gets.
 pub fn on_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
-    thread::scope(|scope| join(spawn(scope, work)))
+    thread::scope(|scope| {
+        join(spawn(scope, STACK_BYTES, work).expect("the system refused a thread"))
+    })
 }
 
 fn spawn<'scope, T: Send + 'scope>(
     scope: &'scope Scope<'scope, '_>,
+    stack: usize,
     work: impl FnOnce() -> T + Send + 'scope,
-) -> ScopedJoinHandle<'scope, T> {
-    let builder = thread::Builder::new().stack_size(STACK_BYTES);
-    builder
+) -> std::io::Result<ScopedJoinHandle<'scope, T>> {
+    thread::Builder::new()
+        .stack_size(stack)
         .spawn_scoped(scope, work)
-        .expect("the system refused a thread; lower --jobs")
 }
 
 fn join<T>(thread: ScopedJoinHandle<'_, T>) -> T {

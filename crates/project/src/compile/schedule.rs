@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use proviso_tools::{Error as ToolError, Solc};
 use proviso_work::progress::Stage;
-use proviso_work::{UnitError, default_jobs, run_units};
+use proviso_work::{UnitError, default_jobs, run_units, run_waiting_units};
 
 use super::batch::Batch;
 use super::cache::{Cache, Opened};
@@ -192,7 +192,7 @@ fn attempt(solc: &Solc, jobs: &[&Job]) -> Result<Result<Batch, Refusal>, ToolErr
         .collect();
     let requests = requests(jobs, &files);
     let mut answers = Vec::new();
-    for answer in run_units(&requests, compilers(), |request| {
+    for answer in run_waiting_units(&requests, compilers(), |request| {
         solc.standard_json(request)
     }) {
         match answer {

@@ -138,8 +138,12 @@ fn a_cache_or_report_that_comes_with_the_project_is_not_read() {
 
 /// The same command, where no file can grow.
 fn on_a_full_disk(command: &Command) -> Run {
+    under_limit("-f 0", command)
+}
+
+fn under_limit(limit: &str, command: &Command) -> Run {
     let mut limited = Command::new("sh");
-    limited.args(["-c", r#"ulimit -f 0 && exec "$0" "$@""#]);
+    limited.args(["-c", &format!(r#"ulimit {limit} && exec "$0" "$@""#)]);
     limited.arg(command.get_program()).args(command.get_args());
     limited.envs(
         command
@@ -247,4 +251,15 @@ fn a_kill_at_any_moment_leaves_a_project_that_the_next_run_finishes() {
         now.retain(|(path, _)| !path.to_string_lossy().contains("/.proviso-"));
         assert_eq!(now, files);
     }
+}
+
+#[test]
+fn a_limit_on_memory_costs_threads_and_no_verdict() {
+    let scratch = suite();
+    let expected = verdicts(&all_verdicts(&scratch));
+    let command = in_project(&scratch, "prove Vault.conf --json --no-cache --jobs 64");
+    assert_eq!(
+        verdicts(&under_limit("-d 1400000", &command).exits(1).json()),
+        expected
+    );
 }
