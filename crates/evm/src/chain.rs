@@ -1,5 +1,7 @@
 //! Plain revm over a small chain whose copies are cheap, for fuzzing and for confirming findings.
 
+mod script;
+
 use std::convert::Infallible;
 use std::sync::Arc;
 
@@ -14,6 +16,8 @@ use revm::interpreter::{CallInputs, CallOutcome, Interpreter};
 use revm::state::{AccountInfo, EvmState};
 use revm::{Context, Database, ExecuteEvm, Inspector, MainBuilder, MainContext};
 use rustc_hash::FxHashMap;
+
+pub use script::{DEFAULT_SENDER, Script, address_of};
 
 /// Enough for any call that fits in a block, and small enough that an endless loop ends soon.
 const CALL_GAS: u64 = 16_000_000;
@@ -106,6 +110,18 @@ impl Chain {
             .unwrap_or_default()
     }
 
+    /// Those that have code, in order.
+    pub fn contracts(&self) -> Vec<Address> {
+        let mut all: Vec<Address> = self.accounts.keys().copied().collect();
+        all.retain(|&account| !self.code(account).is_empty());
+        all.sort_unstable();
+        all
+    }
+
+    pub fn set_nonce(&mut self, account: Address, nonce: u64) {
+        self.account(account).info.nonce = nonce;
+    }
+
     pub fn set_balance(&mut self, account: Address, balance: U256) {
         self.account(account).info.balance = balance;
     }
@@ -179,59 +195,74 @@ pub struct Machine(Box<MainnetEvm<MainnetContext<Chain>, Observer>>);
 
 impl Default for Machine {
     fn default() -> Self {
-        let context = Context::mainnet()
-            .with_db(Chain::default())
-            .modify_cfg_chained(|settings| {
-                settings.chain_id = CHAIN_ID;
-                settings.limit_contract_code_size = Some(usize::MAX / 4);
-            });
         Self(Box::new(
-            context.build_mainnet_with_inspector(Observer::default()),
+            context().build_mainnet_with_inspector(Observer::default()),
         ))
     }
+}
+
+fn context() -> MainnetContext<Chain> {
+    Context::mainnet()
+        .with_db(Chain::default())
+        .modify_cfg_chained(|settings| {
+            settings.chain_id = CHAIN_ID;
+            settings.limit_contract_code_size = Some(usize::MAX / 4);
+        })
 }
 
 impl Machine {
     /// Runs one transaction. The chain changes only if it succeeds.
     pub fn run(&mut self, chain: &mut Chain, transaction: &Transaction) -> Receipt {
-        let evm = &mut *self.0;
-        evm.ctx.block.timestamp = U256::from(chain.time);
-        evm.ctx.block.number = U256::from(chain.block_number());
-        evm.ctx.set_tx(TxEnv {
-            caller: transaction.from,
-            kind: transaction.to.map_or(TxKind::Create, TxKind::Call),
-            value: transaction.value,
-            data: transaction.data.clone(),
-            gas_limit: if transaction.to.is_some() {
-                CALL_GAS
-            } else {
-                CREATION_GAS
-            },
-            ..TxEnv::default()
-        });
-        std::mem::swap(evm.ctx.db_mut(), chain);
-        // A system call skips the checks on fees, nonces and senders with code.
-        let _ = evm
-            .ctx
-            .journaled_state
-            .inner
-            .load_account(&mut evm.ctx.journaled_state.database, transaction.from);
-        let result: Result<ExecutionResult, EVMError<Infallible>> =
-            MainnetHandler::default().inspect_run_system_call(evm);
-        let changes = evm.finalize();
-        std::mem::swap(evm.ctx.db_mut(), chain);
-
-        let mut receipt = std::mem::take(&mut evm.inspector).receipt;
-        if let Ok(result) = result {
-            receipt.success = result.is_success();
-            receipt.created = result.created_address();
-            receipt.output = result.into_output().unwrap_or_default();
+        let gas = transaction.to.map_or(CREATION_GAS, |_| CALL_GAS);
+        let ending = transact(&mut self.0, chain, transaction, gas);
+        Receipt {
+            success: ending.success,
+            output: ending.output,
+            created: ending.created,
+            ..std::mem::take(&mut self.0.inspector).receipt
         }
-        if receipt.success {
-            chain.commit(changes);
-        }
-        receipt
     }
+}
+
+/// The receipt tells only how it ended.
+fn transact<I: Inspector<MainnetContext<Chain>>>(
+    evm: &mut MainnetEvm<MainnetContext<Chain>, I>,
+    chain: &mut Chain,
+    transaction: &Transaction,
+    gas_limit: u64,
+) -> Receipt {
+    evm.ctx.block.timestamp = U256::from(chain.time);
+    evm.ctx.block.number = U256::from(chain.block_number());
+    evm.ctx.set_tx(TxEnv {
+        caller: transaction.from,
+        kind: transaction.to.map_or(TxKind::Create, TxKind::Call),
+        value: transaction.value,
+        data: transaction.data.clone(),
+        gas_limit,
+        ..TxEnv::default()
+    });
+    std::mem::swap(evm.ctx.db_mut(), chain);
+    // A system call skips the checks on fees, nonces and senders with code.
+    let _ = evm
+        .ctx
+        .journaled_state
+        .inner
+        .load_account(&mut evm.ctx.journaled_state.database, transaction.from);
+    let result: Result<ExecutionResult, EVMError<Infallible>> =
+        MainnetHandler::default().inspect_run_system_call(evm);
+    let changes = evm.finalize();
+    std::mem::swap(evm.ctx.db_mut(), chain);
+
+    let mut receipt = Receipt::default();
+    if let Ok(result) = result {
+        receipt.success = result.is_success();
+        receipt.created = result.created_address();
+        receipt.output = result.into_output().unwrap_or_default();
+    }
+    if receipt.success {
+        chain.commit(changes);
+    }
+    receipt
 }
 
 #[derive(Default)]

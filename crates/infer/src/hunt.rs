@@ -1,6 +1,6 @@
 //! The guesses, what the runs on revm say of each, and the search for runs that break those in doubt.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use proviso_smt::Solver;
@@ -24,6 +24,7 @@ pub struct Guesses<'a> {
     pub records: Vec<Record<'a>>,
     pub found: Vec<Option<Reproduced>>,
     solver: &'a Solver,
+    accepted: &'a BTreeMap<String, String>,
     /// The guesses that have had their full search.
     hunted: BTreeSet<usize>,
     /// The breaks of which a graver form has been sought.
@@ -38,17 +39,23 @@ struct Suspect {
     rounds: usize,
 }
 
+fn is_alarm(found: &Option<Reproduced>) -> bool {
+    found.as_ref().is_some_and(|it| it.finding.is_alarm())
+}
+
 impl<'a> Guesses<'a> {
     pub fn checked(
         properties: &'a [Rc<Property>],
         explorer: &mut Explorer<'a>,
         solver: &'a Solver,
+        accepted: &'a BTreeMap<String, String>,
     ) -> Self {
         let mut guesses = Self {
             properties,
             records: properties.iter().map(|_| Record::default()).collect(),
             found: vec![None; properties.len()],
             solver,
+            accepted,
             hunted: BTreeSet::new(),
             probed: BTreeSet::new(),
         };
@@ -92,12 +99,13 @@ impl<'a> Guesses<'a> {
         let is_unexplained = |&index: &usize| {
             self.properties[index].expectation.is_some()
                 && self.records[index].is_broken()
-                && self.found[index].is_none()
+                && !is_alarm(&self.found[index])
         };
         let unexplained = (0..self.properties.len()).filter(is_unexplained);
         let watched: Vec<usize> = unexplained
             .chain(suspects.iter().map(|it| it.index))
             .collect();
+        let explored = explorer.transitions.len();
         for round in 0..ROUNDS {
             let is_open = |it: &&Suspect| round < it.rounds && !self.records[it.index].is_broken();
             let open: Vec<&Suspect> = suspects.iter().filter(is_open).collect();
@@ -113,7 +121,9 @@ impl<'a> Guesses<'a> {
             self.search(explorer, &aims.collect::<Vec<_>>());
             self.check(explorer, watched.iter().copied());
         }
-        self.weigh(explorer);
+        if explorer.transitions.len() > explored {
+            self.weigh(explorer);
+        }
     }
 
     fn suspect(&mut self, index: usize, inductions: &[Induction], pass: Pass) -> Option<Suspect> {
@@ -123,7 +133,7 @@ impl<'a> Guesses<'a> {
             _ => None,
         };
         // Only an expected property can be a finding under re-entry.
-        let inductions = &inductions[..if property.expectation.is_some() { 2 } else { 1 }];
+        let inductions = &inductions[..if property.expectation.is_some() { 3 } else { 1 }];
         let (case, answer) = inductions.iter().find_map(lost)?;
         let rounds = match (&property.expectation, answer) {
             (None, _) if property.importance != Importance::Key => return None,
@@ -183,8 +193,9 @@ impl<'a> Guesses<'a> {
             .map(|(guess, _)| &**guess)
             .collect();
         for ((guess, record), found) in guesses().zip(&mut self.found) {
-            if found.is_none() && record.is_broken() && guess.expectation.is_some() {
-                *found = findings::finding(guess, explorer, record, &unbroken);
+            if !is_alarm(found) && record.is_broken() && guess.expectation.is_some() {
+                *found = findings::finding(guess, explorer, record, &unbroken, self.accepted)
+                    .or(found.take());
                 let causes = record.breaks.keys();
                 trace(|| {
                     format!(

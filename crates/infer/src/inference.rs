@@ -2,14 +2,14 @@
 
 use std::rc::Rc;
 
-use proviso_verdict::{Importance, Level};
-use proviso_work::Deadline;
+use proviso_verdict::Importance;
 use proviso_work::progress::Stage;
 
 use crate::findings::Reproduced;
+use crate::fuzz::cast::Cast;
 use crate::fuzz::{Explorer, Lab, Record};
 use crate::hunt::Guesses;
-use crate::induction::{Candidate, Induction, Pass, Screen, Standing};
+use crate::induction::{Candidate, Induction, Pass, Screen, Standing, share_of};
 use crate::model::{CalloutKind, MethodId, Model};
 use crate::property::{Form, Property};
 use crate::spec::Reentry;
@@ -18,8 +18,8 @@ use crate::{Error, Inferred, Options, Prover, UNDER_REENTRY, families, names, ou
 /// The part of the time that is left which each search for bugs may take.
 const FIRST_SEARCH_SHARE: f64 = 0.2;
 const HUNT_SHARE: f64 = 0.35;
-/// The same for the first proofs, so that there is time to search where they fail.
-const BRIEF_SHARE: f64 = 0.7;
+/// The same for each pass over what matters, so that there is time to search where proofs fail.
+const PROOF_SHARE: f64 = 0.5;
 
 pub fn run(model: &Model, prover: &Prover, options: &Options) -> Result<Inferred, Error> {
     let stage = Stage::start(
@@ -27,7 +27,9 @@ pub fn run(model: &Model, prover: &Prover, options: &Options) -> Result<Inferred
         0,
     );
     stage.working_on("trying calls from deployment");
-    let lab = Lab::new(model);
+    let setup = options.setup.as_ref();
+    let cast = setup.and_then(|setup| Cast::from_setup(model.contract, setup));
+    let lab = Lab::with_cast(model, cast.unwrap_or_default());
     let until = share_of(options.deadline, FIRST_SEARCH_SHARE);
     let mut explorer = Explorer::searched(&lab, prover.solver(), until);
     let guessed = match &options.profiles[..] {
@@ -37,43 +39,50 @@ pub fn run(model: &Model, prover: &Prover, options: &Options) -> Result<Inferred
     trace(|| format!("{} guesses", guessed.len()));
     let properties = filtered(&explorer, guessed);
     explorer.deadline = share_of(options.deadline, HUNT_SHARE);
-    let mut guesses = Guesses::checked(&properties, &mut explorer, prover.solver());
+    let mut guesses = Guesses::checked(
+        &properties,
+        &mut explorer,
+        prover.solver(),
+        &options.accepted,
+    );
 
     // Bugs are sought after the quick proofs, so that no long one is spent on a property that is false.
-    let mut screen = Screen::new(model, prover, options.deadline);
+    let linked_prover = prover.linked(&model.links);
+    let mut screens = [prover, &linked_prover].map(|it| Screen::new(model, it, options.deadline));
     for pass in [Pass::Brief, Pass::WhatMatters] {
         stage.working_on("proving by induction");
-        let share = if pass == Pass::Brief {
-            BRIEF_SHARE
-        } else {
-            1.0
-        };
-        screen.deadline = share_of(options.deadline, share);
-        let inductions = guesses.settled(&screen, options, pass)?;
+        let deadline = share_of(options.deadline, PROOF_SHARE);
+        screens.iter_mut().for_each(|it| it.deadline = deadline);
+        let inductions = guesses.settled(&screens, options, pass)?;
         stage.working_on("looking for bugs");
         explorer.deadline = share_of(options.deadline, HUNT_SHARE);
         guesses.hunt(&mut explorer, &inductions, pass);
     }
+    for screen in &mut screens {
+        screen.deadline = options.deadline;
+        screen.was_cut.set(false);
+    }
     stage.working_on("proving by induction");
-    let [mut main, mut faced] = guesses.settled(&screen, options, Pass::Everything)?;
+    let [mut main, mut faced, mut linked] = guesses.settled(&screens, options, Pass::Everything)?;
     main.minimise()?;
     faced.minimise()?;
+    linked.minimise()?;
+    let is_linked = |it: &&Candidate| it.property.footprint(model).linked;
+    let dropped = outcome::dropped(&main).filter(|it| !is_linked(it));
     trace(|| "minimised".into());
     Ok(Inferred {
         suite: outcome::written(&main),
         reentry: outcome::written(&faced),
-        open: outcome::open_results(&main),
-        discarded: outcome::dropped(&main)
+        linked: outcome::written(&linked),
+        open: [&main, &linked].map(outcome::open_results).concat(),
+        discarded: (dropped.chain(outcome::dropped(&linked).filter(is_linked)))
             .map(|candidate| candidate.property.meaning.clone())
             .collect(),
+        was_cut: screens.iter().any(|it| it.was_cut.get()),
         findings: guesses.found.into_iter().flatten().collect(),
         entry_points: model.entry_points(),
-        notes: notes(&explorer, &main.dead_methods()),
+        notes: notes(&explorer, &main.dead_methods(), options),
     })
-}
-
-fn share_of(deadline: Deadline, share: f64) -> Deadline {
-    deadline.within(deadline.remaining().mul_f64(share))
 }
 
 /// Takes the clauses that a run shows to be false out of the guesses that can spare them.
@@ -97,7 +106,7 @@ fn filtered(explorer: &Explorer, guesses: Vec<Property>) -> Vec<Rc<Property>> {
 impl Guesses<'_> {
     fn standings(&self) -> Vec<Standing> {
         let standing = |(record, found): (&Record, &Option<Reproduced>)| match found {
-            Some(reproduced) if reproduced.finding.level != Level::Question => Standing::Broken,
+            Some(reproduced) if reproduced.finding.is_alarm() => Standing::Broken,
             _ if record.is_broken() => Standing::Discarded,
             _ => Standing::Dormant,
         };
@@ -107,11 +116,11 @@ impl Guesses<'_> {
     /// Proves the guesses without re-entry, and then the invariants among them with it.
     fn settled<'s>(
         &self,
-        screen: &'s Screen<'s>,
+        [screen, linked_screen]: &'s [Screen<'s>; 2],
         options: &Options,
         pass: Pass,
-    ) -> Result<[Induction<'s>; 2], Error> {
-        let settle = |reentry, candidates| {
+    ) -> Result<[Induction<'s>; 3], Error> {
+        let settle = |screen, reentry, candidates| {
             let mut induction = Induction {
                 screen,
                 reentry,
@@ -131,7 +140,7 @@ impl Guesses<'_> {
         let candidate = |(index, property): (usize, &Rc<Property>)| {
             Candidate::new(
                 property.clone(),
-                if needs_reentry(index) {
+                if needs_reentry(index) || property.footprint(screen.model).linked {
                     Standing::Discarded
                 } else {
                     standings[index].clone()
@@ -139,6 +148,7 @@ impl Guesses<'_> {
             )
         };
         let main = settle(
+            screen,
             Reentry::Excluded,
             self.properties.iter().enumerate().map(candidate).collect(),
         )?;
@@ -169,15 +179,29 @@ impl Guesses<'_> {
             _ => Candidate::new(it.property.clone(), Standing::Discarded),
         };
         let faced = settle(
+            screen,
             Reentry::Possible,
             main.candidates.iter().enumerate().map(twin).collect(),
         )?;
-        Ok([main, faced])
+        let across = |(property, standing): (&Rc<Property>, Standing)| {
+            let is_linked = property.footprint(screen.model).linked;
+            Candidate::new(
+                property.clone(),
+                if is_linked {
+                    standing
+                } else {
+                    Standing::Discarded
+                },
+            )
+        };
+        let across = self.properties.iter().zip(standings).map(across).collect();
+        let linked = settle(linked_screen, Reentry::Excluded, across)?;
+        Ok([main, faced, linked])
     }
 }
 
 /// Says what the search for bugs could not reach.
-fn notes(explorer: &Explorer, dead: &[MethodId]) -> Vec<String> {
+fn notes(explorer: &Explorer, dead: &[MethodId], options: &Options) -> Vec<String> {
     let (model, name) = (explorer.lab.model, &explorer.lab.model.contract.name);
     if explorer.deployments.is_empty() {
         return vec![format!(
@@ -191,5 +215,13 @@ fn notes(explorer: &Explorer, dead: &[MethodId]) -> Vec<String> {
     let missed = (!missed.is_empty())
         .then(|| format!("The search for bugs in {name} never got through {missed}."));
     let proxied = explorer.deployments[0].cleared.map(|_| format!("The constructor of {name} locks its initialiser, so it was taken to run behind a proxy."));
-    proxied.into_iter().chain(missed).collect()
+    let unused = options
+        .setup
+        .iter()
+        .filter(|_| explorer.lab.cast.setup.is_none());
+    let unused = unused.map(|setup| {
+        let setup = &setup.contract.name;
+        format!("{setup} does not deploy {name}, so it was deployed with stand-ins.")
+    });
+    unused.chain(proxied).chain(missed).collect()
 }

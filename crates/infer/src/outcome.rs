@@ -2,11 +2,12 @@
 
 use proviso_verdict::{Importance, Outcome, PropertyResult, Reason};
 
+use crate::families::LOCK_RULES;
 use crate::induction::{Answer, Candidate, Case, Induction, Standing};
-use crate::model::Model;
+use crate::model::{MethodId, Model};
 use crate::property::{Form, Property};
 use crate::spec::{Entry, Spec};
-use crate::{Described, Written};
+use crate::{Described, Shield, Written};
 
 /// `None` if no guess stands.
 pub fn written(induction: &Induction) -> Option<Written> {
@@ -38,6 +39,32 @@ pub fn written(induction: &Induction) -> Option<Written> {
     let reverting = kept
         .iter()
         .filter(|candidate| matches!(candidate.property.form, Form::Reverts(_)));
+    let lock_rules = kept.iter().filter(|it| it.property.unaided);
+    let lock_rules: Vec<String> = lock_rules.map(|it| it.property.name.clone()).collect();
+    let lock = model.lock().filter(|_| lock_rules.len() == LOCK_RULES);
+    let shielded = |property: &Property| {
+        let (lock, footprint) = (lock.as_ref()?, property.footprint(model));
+        // A lock's own rules hold of a call at any depth, by induction on the calls inside it.
+        let shields = |method| property.unaided || lock.shields(model, method, &footprint);
+        let name = |it: MethodId| Some(format!("{}.{}", model.contract.name, model[it].signature));
+        let methods = match &property.form {
+            Form::Call { method, then } => {
+                let both = shields(*method) && then.iter().all(|it| shields(it.method));
+                Vec::from_iter(both.then_some(None))
+            }
+            _ => model
+                .mutators()
+                .filter(|&it| shields(it))
+                .map(name)
+                .collect(),
+        };
+        let rules = if property.unaided {
+            Vec::new()
+        } else {
+            lock_rules.clone()
+        };
+        Some(Shield { methods, rules })
+    };
     let describe = |entry: &Entry| {
         let property = entry.property;
         let leaves_some_out = matches!(property.form, Form::Invariant | Form::AnyCall { .. });
@@ -58,6 +85,12 @@ pub fn written(induction: &Induction) -> Option<Written> {
             meaning: property.meaning.clone(),
             importance: property.importance,
             assumptions: spec.assumptions(property),
+            is_urgent: property.is_invariant()
+                || property.importance == Importance::Key
+                || property.form == Form::Outside
+                || property.unaided
+                || matches!(property.form, Form::Reverts(_)),
+            shield: shielded(property).unwrap_or_default(),
             rests_on: excuses.chain(outside).collect(),
         }
     };

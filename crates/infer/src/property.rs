@@ -25,6 +25,8 @@ pub struct Property {
     pub fallback_for: Option<String>,
     /// Whether the clauses are separate guesses, so that a false one can be dropped alone.
     pub divisible: bool,
+    /// Whether it must hold in the middle of a call too, where no invariant can be assumed.
+    pub unaided: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -121,6 +123,7 @@ impl Property {
             expectation: None,
             fallback_for: None,
             divisible: false,
+            unaided: false,
         }
     }
 

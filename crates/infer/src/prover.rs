@@ -4,14 +4,16 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use proviso_cvl::{Conf, Program};
+use proviso_cvl::{Conf, ConfFile, Program};
 use proviso_project::Build;
 use proviso_prover::{Options, Scene, Selection, Suite};
 use proviso_smt::Solver;
 use proviso_verdict::{Outcome, Reason};
+use proviso_work::Deadline;
 use rustc_hash::FxHashMap;
 
 use crate::Error;
+use crate::model::Link;
 
 /// How often a loop may run in a suite that has to assume that its loops end.
 const LOOP_ITERATIONS: u32 = 3;
@@ -19,7 +21,7 @@ const LOOP_ITERATIONS: u32 = 3;
 pub struct Prover {
     conf: Conf,
     folder: PathBuf,
-    build: Arc<Build>,
+    builds: Vec<Arc<Build>>,
     solver: Solver,
     options: Options,
     /// Without and with a bound on loops.
@@ -38,9 +40,39 @@ impl Prover {
         Self {
             conf,
             folder: folder.into(),
-            build,
+            builds: vec![build],
             solver,
             options,
+            scenes: Default::default(),
+        }
+    }
+
+    /// The same, with each linked contract at the address that its variable holds.
+    pub(crate) fn linked(&self, links: &[Link]) -> Self {
+        let (mut conf, mut builds) = (self.conf.clone(), self.builds.clone());
+        conf.parametric_contracts = vec![conf.contract.clone()];
+        for link in links {
+            conf.files.push(ConfFile {
+                path: link.contract.source.clone().into(),
+                contract: link.contract.name.clone(),
+            });
+            conf.link.push(proviso_cvl::Link {
+                contract: conf.contract.clone(),
+                field: link.variable.clone(),
+                target: link.contract.name.clone(),
+            });
+            conf.packages.extend(link.build.remappings.iter().cloned());
+            conf.storage_extension_annotation |= !link.contract.namespaces.is_empty();
+            builds.push(link.build.clone());
+        }
+        conf.packages.sort();
+        conf.packages.dedup();
+        Self {
+            conf,
+            builds,
+            folder: self.folder.clone(),
+            solver: self.solver.clone(),
+            options: self.options.clone(),
             scenes: Default::default(),
         }
     }
@@ -69,14 +101,11 @@ impl Prover {
         spec: &str,
         wanted: &[(String, Option<String>)],
         timeout: Duration,
+        deadline: Deadline,
     ) -> Result<Vec<Outcome>, Error> {
         let scene = match self.scenes[usize::from(bounds_loops)].get() {
             Some(scene) => scene.clone(),
-            None => Scene::new(
-                self.conf(bounds_loops),
-                &self.folder,
-                vec![self.build.clone()],
-            )?,
+            None => Scene::new(self.conf(bounds_loops), &self.folder, self.builds.clone())?,
         };
         let scene = self.scenes[usize::from(bounds_loops)]
             .get_or_init(|| scene)
@@ -94,6 +123,7 @@ impl Prover {
             .collect();
         let options = Options {
             timeout: Some(timeout),
+            deadline,
             screening: true,
             ..self.options.clone()
         };

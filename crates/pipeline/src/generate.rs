@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use proviso_infer::{Inferred, Written};
 use proviso_project::{Compiled, ContractKind, Project};
@@ -33,6 +33,8 @@ pub struct Generated {
     pub(crate) solver: Solver,
     pub(crate) proving: proviso_prover::Options,
     pub(crate) options: Options,
+    /// What inference left of the time budget.
+    pub(crate) unspent: Option<Duration>,
     pub(crate) tree: Tree,
     pub(crate) journal: Arc<Journal>,
     pub(crate) consultation: Option<Consultation>,
@@ -103,6 +105,7 @@ pub fn generate(options: &Options) -> Result<Generated, Error> {
         solver: Solver::new()?,
         proving,
         options: options.clone(),
+        unspent: None,
         tree,
         journal: Arc::new(Journal::new(Some(&output), key, options.debug)),
         consultation: None,
@@ -149,7 +152,12 @@ impl Generated {
             Numbered::start(&self.options, Step::Candidates),
             Instant::now(),
         );
-        let inferred = plan.infer(targets, &self.solver, &self.proving);
+        let inferred = plan.infer(targets, &self.solver, &self.proving)?;
+        let unspent = plan
+            .budget(targets)
+            .map(|it| it.saturating_sub(started.elapsed()));
+        self.unspent = unspent.filter(|_| consultation.is_none());
+        let was_cut = inferred.iter().flatten().any(|it| it.was_cut);
         self.report
             .add_seconds("infer", started.elapsed().as_secs_f64());
         for (target, inferred) in targets.iter().zip(inferred) {
@@ -161,6 +169,8 @@ impl Generated {
                 }),
             }
         }
+        let notes = plan.notes(targets, &self.report.findings, was_cut);
+        self.report.notes.extend(notes);
         if let Some(consultation) = &mut consultation {
             self.analyse(consultation, targets)?;
         }
@@ -284,11 +294,11 @@ impl Generated {
                 .suite
                 .map(|written| (target.paths.clone(), written)),
         );
-        if let Some(written) = inferred.reentry {
-            suites.push((
-                tree.paths(target.kind, &format!("{}_reentry", target.stem))?,
-                written,
-            ));
+        for (suffix, written) in [("linked", inferred.linked), ("reentry", inferred.reentry)] {
+            if let Some(written) = written {
+                let stem = format!("{}_{suffix}", target.stem);
+                suites.push((tree.paths(target.kind, &stem)?, written));
+            }
         }
         for (paths, mut written) in suites {
             written.conf.spec = paths.spec.clone();

@@ -1,5 +1,6 @@
 //! The stages of the main job: compile, infer, write the suite, and prove what was written.
 
+mod accepted;
 mod certora;
 mod consulting;
 mod entry_points;
@@ -7,12 +8,14 @@ mod generate;
 mod inferring;
 mod lint;
 mod prove;
+mod setup;
 mod stages;
 mod targets;
 
 use std::path::PathBuf;
 use std::time::Duration;
 
+pub use accepted::Accepted;
 pub use certora::{Checked, Checking};
 pub use consulting::ModelOptions;
 pub use entry_points::entry_points;
@@ -67,6 +70,8 @@ pub enum Error {
     Io(#[from] std::io::Error),
     #[error(transparent)]
     Profile(#[from] proviso_infer::UnknownProfile),
+    #[error("{0}")]
+    Input(String),
     #[error("{0}")]
     NothingToCheck(String),
     #[error(

@@ -17,10 +17,17 @@ impl Generated {
         self.logged(self.verdicts())
     }
 
-    fn results(&self, conf: &Path, options: &Options) -> Result<Vec<PropertyResult>, Error> {
+    fn results(
+        &self,
+        conf: &Path,
+        known: &[Described],
+        options: &Options,
+    ) -> Result<Vec<PropertyResult>, Error> {
         let mut suite = Suite::load(&self.root.join(conf), &self.root)?;
         suite.name = Some(conf.display().to_string());
-        let units = suite.units(&Selection::default())?;
+        let mut units = suite.units(&Selection::default())?;
+        let can_wait = |name: &str| known.iter().any(|it| it.name == name && !it.is_urgent);
+        units.sort_by_key(|unit| can_wait(&unit.property));
         Ok(suite.prove(&units, options, &self.solver))
     }
 
@@ -31,20 +38,31 @@ impl Generated {
             .time_budget
             .map(|it| it.mul_f64(1.0 - INFERENCE_SHARE));
         let options = Options {
-            deadline: rest.map_or_else(Deadline::never, Deadline::after),
+            deadline: rest
+                .max(self.unspent)
+                .map_or_else(Deadline::never, Deadline::after),
             ..self.proving.clone()
         };
         report.results = self.open.clone();
-        for (conf, written) in &self.suites {
-            let mut results = self.results(conf, &options)?;
+        for (index, (conf, written)) in self.suites.iter().enumerate() {
+            // A suite may take up to twice its share of the time that is left.
+            let waiting = self.suites[index..]
+                .iter()
+                .map(|(_, it)| it.properties.len());
+            let share =
+                2.0 / (1.0 + waiting.sum::<usize>() as f64 / written.properties.len() as f64);
+            let own = Options {
+                deadline: options
+                    .deadline
+                    .within(options.deadline.remaining().mul_f64(share)),
+                ..options.clone()
+            };
+            let mut results = self.results(conf, &written.properties, &own)?;
             let position = |name: &str| written.properties.iter().position(|it| it.name == name);
             results.sort_by_key(|result| position(&result.property));
             for result in &mut results {
                 if let Some(index) = position(&result.property) {
-                    result
-                        .assumptions
-                        .retain(|it| !proviso_infer::is_scaffolding(it));
-                    describe(result, &written.properties[index]);
+                    written.properties[index].qualify(result);
                 }
             }
             report.results.extend(results);
@@ -57,7 +75,7 @@ impl Generated {
                 .iter()
                 .filter(|(conf, _)| Some(&**conf) == suite.base);
             let inferred = base.flat_map(|(_, written)| &written.properties);
-            for mut result in self.results(suite.conf, &options)? {
+            for mut result in self.results(suite.conf, &[], &options)? {
                 let mut own = suite.accepted.properties.iter();
                 let own = own.find(|it| it.name == result.property);
                 if let Some(borrowed) = inferred.clone().find(|it| it.name == result.property) {

@@ -1,8 +1,10 @@
 //! Which contracts get a suite, and under what name.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use proviso_cvl::{Conf, matches_pattern};
+use proviso_infer::Neighbour;
 use proviso_project::{Build, Compiled, Contract, ContractKind, Project};
 use proviso_suite::{Paths, Tree};
 
@@ -39,6 +41,27 @@ impl Target {
             it.kind == ContractKind::Library && references.clone().any(|own| own.name == it.name)
         };
         all.filter(is_linked).cloned().collect()
+    }
+
+    /// The other chosen contracts that one conf could compile with it, and that its code may call.
+    pub fn neighbours(&self, all: &[Target]) -> Vec<Neighbour> {
+        let ast = self.build.ast();
+        let calls = ast.units().flat_map(|unit| unit.descendants());
+        let called: HashSet<&str> = (calls.filter(|node| node.is("MemberAccess")))
+            .map(|node| node.string("memberName"))
+            .collect();
+        let fits = |other: &&Target| {
+            other.harness.is_none()
+                && other.contract.name != self.contract.name
+                && other.build.settings == self.build.settings
+                && other
+                    .contract
+                    .abi
+                    .functions()
+                    .any(|it| called.contains(&*it.name))
+        };
+        let pair = |it: &Target| (it.contract.clone(), it.build.clone());
+        all.iter().filter(fits).map(pair).collect()
     }
 
     /// A rough measure of the work that it takes, which is never zero.

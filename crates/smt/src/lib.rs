@@ -30,5 +30,5 @@ pub use linear::Linear;
 pub use num_bigint::BigInt;
 pub use number::{from_word, ones, power_of_two, to_word};
 pub use solve::{Answer, GaveUp, Model, Session, Solver, Unknown};
-pub use term::{BitOp, Function, Node, TOO_MANY_TERMS, Term, scope};
+pub use term::{BitOp, Function, Node, TOO_MANY_TERMS, Term, scope, terms_in_scope};
 pub use words::{Root, SquareRoots, WideProducts};

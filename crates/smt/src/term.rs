@@ -127,6 +127,11 @@ pub fn scope<R: Send>(work: impl FnOnce() -> R + Send) -> R {
     work()
 }
 
+/// How many terms the current scope holds, for work that should stop before there are too many.
+pub fn terms_in_scope() -> usize {
+    ARENA.with_borrow(|arena| arena.entries.len())
+}
+
 impl Term {
     /// Interns a node as it is. The named constructors simplify first.
     pub(crate) fn intern(node: Node) -> Self {

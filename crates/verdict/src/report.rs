@@ -69,6 +69,9 @@ pub struct Finding {
     pub failure: Option<Failure>,
     /// A Foundry test that reproduces it.
     pub test: Option<String>,
+    /// What `proviso accept` takes: the contract, the property and the method that breaks it.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub id: String,
     /// The reason for which the user accepted it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub accepted: Option<String>,

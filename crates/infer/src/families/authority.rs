@@ -51,12 +51,7 @@ fn writers(clues: &Clues) -> Vec<Property> {
         let is_open = |method: MethodId| {
             model[method].behaviour.writes(field) && permission(clues, method, field).is_true()
         };
-        // A lock is put back before its method ends.
-        let is_lock = model
-            .stores_to(field)
-            .all(|store| store.new.is_int_constant())
-            && !clues.has_changed(field);
-        if is_lock || model.mutators().all(is_open) {
+        if clues.is_lock(field) || model.mutators().all(is_open) {
             continue;
         }
         let allowed = Term::any(model.writers(field).map(permitted));

@@ -46,8 +46,8 @@ pub fn propose(clues: &Clues) -> Vec<Property> {
     let ([to, amount], [from, recipient, moved]) =
         (model.arguments(transfer), model.arguments(transfer_from));
     let mut properties = token.authority();
-    properties.push(token.moves(transfer, model.sender(), to, amount));
-    properties.push(token.moves(transfer_from, from, recipient, moved));
+    properties.extend(token.moves(transfer, model.sender(), to, amount));
+    properties.extend(token.moves(transfer_from, from, recipient, moved));
     properties.extend([token.spends(transfer_from), token.approves(approve)]);
     properties
 }
@@ -101,7 +101,7 @@ impl Token<'_> {
         vec![always, moved]
     }
 
-    fn moves(&self, method: MethodId, from: Term, to: Term, amount: Term) -> Property {
+    fn moves(&self, method: MethodId, from: Term, to: Term, amount: Term) -> Vec<Property> {
         let (clues, model) = (self.clues, self.clues.model);
         let (done, other) = (
             self.succeeded(method),
@@ -123,14 +123,33 @@ impl Token<'_> {
             "`{name}` moves exactly the amount, and changes no other balance and not the supply."
         );
         let gain = from.equals(to).ite(growth(to), growth(to) + growth(from));
-        Property::new(
-            format!("{name}MovesExactlyTheAmount"),
+        let name = format!("{name}MovesExactlyTheAmount");
+        let always = Property::new(&name, &meaning, Form::call(method), clauses.clone()).key();
+        let always = always.expecting(Inflation(gain));
+        // Where assembly places the balances, no invariant can sum them to show that an addition fits.
+        if clues
+            .model
+            .body(self.balance_of, &[from])
+            .is_some_and(|it| model.as_cell(it).is_some())
+        {
+            return vec![always];
+        }
+        let fits = (self.balance(from) + self.balance(to))
+            .le(self.supply)
+            .or(from.equals(to));
+        let bounded = clauses.map(|it| Clause::when([fits].into_iter().chain(it.given), it.holds));
+        let meaning = meaning.replace(
+            "supply.",
+            "supply, if the two balances are within the supply.",
+        );
+        let bounded = Property::new(
+            name + "WithinTheSupply",
             meaning,
             Form::call(method),
-            clauses,
-        )
-        .key()
-        .expecting(Inflation(gain))
+            bounded,
+        );
+        let bounded = bounded.key().unless(&always);
+        vec![always, bounded]
     }
 
     fn spends(&self, method: MethodId) -> Property {

@@ -1,10 +1,13 @@
 //! The kinds of property that are guessed, one to a file.
 
 mod accepts;
+mod across;
+mod agreement;
 mod arithmetic;
 mod authority;
 mod backing;
 mod bounds;
+mod casts;
 mod counts;
 mod effects;
 mod erc1155;
@@ -13,8 +16,10 @@ mod erc4626;
 mod erc721;
 mod getters;
 mod hashed_keys;
+mod initialisers;
 mod inverse;
 mod ledger;
+mod locks;
 mod payouts;
 mod profiled;
 mod rate;
@@ -23,6 +28,7 @@ mod settings;
 mod states;
 mod stored_guard;
 mod sums;
+mod trips;
 mod views;
 mod zero_address;
 
@@ -38,6 +44,7 @@ use crate::profile::Profile;
 use crate::property::{Clause, Form, Property};
 use crate::spec::{Spec, reserved_names};
 use ledger::Ledger;
+pub use locks::LOCK_RULES;
 
 /// Past this many parts an expression no longer reads as a property.
 const READABLE: usize = 160;
@@ -64,6 +71,12 @@ const FAMILIES: &[Family] = &[
     ("erc721", erc721::propose),
     ("erc1155", erc1155::propose),
     ("erc4626", erc4626::propose),
+    ("trips", trips::propose),
+    ("agreement", agreement::propose),
+    ("across", across::propose),
+    ("locks", locks::propose),
+    ("casts", casts::propose),
+    ("initialisers", initialisers::propose),
     ("payouts", payouts::propose),
     ("authority", authority::propose),
     ("registry", registry::propose),
@@ -205,6 +218,12 @@ impl Clues<'_> {
                 .iter()
                 .any(|(changed, _)| *changed == field)
         })
+    }
+
+    /// A lock is put back before its method ends.
+    fn is_lock(&self, field: FieldId) -> bool {
+        let mut stores = self.model.stores_to(field);
+        stores.all(|store| store.new.is_int_constant()) && !self.has_changed(field)
     }
 
     fn method_names(

@@ -15,7 +15,17 @@ pub fn propose(clues: &Clues) -> Vec<Property> {
             .filter(|&field| clues.model.writers(field).next().is_some());
         let about = |field| {
             let others = named(clues, &template.other).filter(move |&other| other != field);
-            let shape = template.shape;
+            // `totalBorrowAssets` goes with `totalSupplyAssets`, and not with `totalSupplyShares`.
+            let alike = |other: &FieldId| {
+                rest(clues, *other, &template.other) == rest(clues, field, &template.field)
+            };
+            let (alike, unlike): (Vec<FieldId>, Vec<FieldId>) = others.partition(alike);
+            let others = if alike.is_empty() && unlike.len() <= 2 {
+                unlike
+            } else {
+                alike
+            };
+            let (shape, others) = (template.shape, others.into_iter());
             let pairs = others.filter_map(move |other| pair(clues, shape, field, other));
             single(clues, shape, field).into_iter().chain(pairs)
         };
@@ -29,6 +39,13 @@ fn named(clues: &Clues, words: &[String]) -> impl Iterator<Item = FieldId> {
         let name = clues.model[field].members().last().unwrap_or_default();
         names::words(name).iter().any(|word| words.contains(word))
     })
+}
+
+/// The words of a field's name, but for some.
+fn rest(clues: &Clues, field: FieldId, hints: &[String]) -> Vec<String> {
+    let mut words = names::words(clues.model[field].members().last().unwrap_or_default());
+    words.retain(|word| !hints.contains(word));
+    words
 }
 
 fn single(clues: &Clues, shape: Shape, field: FieldId) -> Option<Property> {

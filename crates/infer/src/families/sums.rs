@@ -5,7 +5,7 @@
 use std::collections::BTreeSet;
 
 use num_traits::Signed;
-use proviso_smt::Term;
+use proviso_smt::{Node, Term};
 use proviso_verdict::Level;
 
 use super::Clues;
@@ -142,21 +142,40 @@ impl Expectation for Balanced {
         }
         let (lab, breaks) = (evidence.explorer.lab, &evidence.record.breaks);
         let mut keepers: BTreeSet<(bool, MethodId)> = BTreeSet::new();
-        for (call, transition) in evidence
-            .explorer
-            .calls()
-            .filter(|(call, _)| !breaks.contains_key(&Cause::Method(call.method)))
-        {
-            for (field, keys) in transition
-                .changed
-                .iter()
-                .filter(|(field, _)| *field == self.pair.total)
-            {
-                let growth = lab.cell(&transition.after, *field, keys)
-                    - lab.cell(&transition.before, *field, keys);
-                keepers.insert((growth.is_positive(), call.method));
+        // A method that breaks it on one path, or when it is re-entered, still shows what it is meant to do.
+        for (call, transition) in evidence.explorer.calls() {
+            let growths = |wanted: FieldId| {
+                let cells = transition
+                    .changed
+                    .iter()
+                    .filter(move |(field, _)| *field == wanted);
+                cells.map(|(field, keys)| {
+                    lab.cell(&transition.after, *field, keys)
+                        - lab.cell(&transition.before, *field, keys)
+                })
+            };
+            for growth in growths(self.pair.total) {
+                if !breaks.contains_key(&Cause::Method(call.method))
+                    || growths(self.pair.rows.field).any(|own| own == growth)
+                {
+                    keepers.insert((growth.is_positive(), call.method));
+                }
             }
         }
+        // A count of what was ever added is only shown, or capped. One that new entries are priced by is live.
+        let divides = |(_, method): &(bool, MethodId)| {
+            let stores = lab.model[*method].behaviour.stores.iter();
+            Term::cone(stores.map(|store| store.new))
+                .into_iter()
+                .any(|part| match *part.node() {
+                    Node::Div(_, divisor) => lab
+                        .model
+                        .footprint([divisor])
+                        .fields
+                        .contains(&self.pair.total),
+                    _ => false,
+                })
+        };
         let goes = |up: bool| keepers.iter().any(|(rose, _)| *rose == up);
         let is_rare = breaks.len() <= MAX_DISAGREEING && !breaks.contains_key(&Cause::Deployment);
         let has_sibling = evidence.unbroken.iter().any(|other| {
@@ -166,6 +185,9 @@ impl Expectation for Balanced {
         match (goes(true), goes(false)) {
             _ if !is_rare => None,
             (true, true) => Some(Level::LikelyBug),
+            (true, false) if breaks.len() == 1 && !has_sibling && keepers.iter().any(divides) => {
+                Some(Level::LikelyBug)
+            }
             (true, false)
                 if breaks.len() == 1 && !has_sibling && !lab.model.is_counter(self.pair.total) =>
             {

@@ -3,22 +3,22 @@
 //     FOUNDRY_TEST=<the folder of this file> forge test --match-contract %NAME%Test
 pragma solidity >=0.6.2 <0.9.0;
 
-import {%CONTRACT% as Target} from %SOURCE%;
+%IMPORTS%
 
 contract %NAME%Test {
     Cheats constant vm = Cheats(0x7109709ECfa91a80626fF3989D68f67F5b1DD12D);
     %DECLARATIONS%
     %NUMBERS%
     address[6] standIns = [standIn1, standIn2, standIn3, standIn4, standIn5, standIn6];
-    address target;
+    address target = %TARGET%;
     int256 result;
 
     function test%NAME%() public {
-        deploy(%VALUE%, %ARGUMENTS%);
+        fundUsers();
         %STEPS%
     }
 
-    function deploy(uint256 value, bytes memory arguments) private {
+    function fundUsers() private {
         wait(0);
         vm.etch(mallory, type(Reentrant).runtimeCode);
         address[4] memory users = [admin, alice, bob, mallory];
@@ -29,14 +29,15 @@ contract %NAME%Test {
                 StandIn(payable(standIns[i])).mint(users[j], TOKENS);
             }
         }
-        bytes memory code = abi.encodePacked(type(Target).creationCode, arguments);
-        address created;
-        vm.prank(admin, admin);
+    }
+
+    function deploy(address by, uint256 value, bytes memory code, bytes memory arguments) private returns (address created) {
+        code = abi.encodePacked(code, arguments);
+        vm.prank(by, by);
         assembly {
             created := create(value, add(code, 32), mload(code))
         }
         require(created != address(0), "the deployment failed");
-        target = created;
     }
 
     function message(string memory signature, bytes memory arguments) private pure returns (bytes memory) {
@@ -48,6 +49,12 @@ contract %NAME%Test {
         vm.prank(sender, sender);
         (succeeded, reply) = target.call{value: value}(data);
         if (reply.length >= 32) result = abi.decode(reply, (int256));
+    }
+
+    function tokenCall(address sender, address token, string memory signature, uint256 amount) private {
+        vm.prank(sender, sender);
+        (bool succeeded,) = token.call(message(signature, abi.encode(target, amount)));
+        succeeded;
     }
 
     function wait(uint256 duration) private {
@@ -62,8 +69,8 @@ contract %NAME%Test {
         }
     }
 
-    function stored(uint256 slot, uint256 shift, uint256 bits, bool signed) private view returns (int256) {
-        uint256 high = uint256(vm.load(target, bytes32(slot))) << (256 - bits - shift);
+    function stored(address account, uint256 slot, uint256 shift, uint256 bits, bool signed) private view returns (int256) {
+        uint256 high = uint256(vm.load(account, bytes32(slot))) << (256 - bits - shift);
         return signed ? int256(high) >> (256 - bits) : int256(high >> (256 - bits));
     }
 }
@@ -74,6 +81,8 @@ interface Cheats {
     function load(address account, bytes32 slot) external view returns (bytes32);
     function prank(address sender, address origin) external;
     function roll(uint256 number) external;
+    function setEnv(string calldata name, string calldata value) external;
+    function setNonceUnsafe(address account, uint64 nonce) external;
     function store(address account, bytes32 slot, bytes32 value) external;
     function warp(uint256 time) external;
 }

@@ -1,15 +1,16 @@
 //! An incident as a Foundry test that fails while the bug is there, and passes once it is fixed.
 
 use alloy_dyn_abi::DynSolValue;
-use alloy_primitives::{Address, B256, U256, hex};
+use alloy_primitives::{Address, U256, hex};
 use proviso_smt::{BigInt, Term, to_word};
 use rustc_hash::FxHashMap;
 
 use super::Incident;
+use super::deployment::Start;
 use super::trace::label;
 use crate::fuzz::world::{self, ETHER_BITS, STAND_INS, START_TIME, TOKEN_BITS, USERS};
 use crate::fuzz::{Call, Reading, Step};
-use crate::model::{Atom, FieldId, Model, Moment, Sort, Summand, Total};
+use crate::model::{Atom, Field, FieldId, Model, Moment, Sort, Summand, Total};
 use crate::names::{self, Scope};
 use crate::property::{Form, Property, Sequel};
 use crate::spec::Language;
@@ -45,7 +46,7 @@ impl Language for Test<'_> {
 }
 
 /// A Solidity string literal with the same bytes.
-fn quoted(text: &str) -> String {
+pub(super) fn quoted(text: &str) -> String {
     let escaped = text.bytes().map(|byte| match byte {
         b' '..=b'~' if !matches!(byte, b'"' | b'\\') => char::from(byte).to_string(),
         _ => format!("\\x{byte:02x}"),
@@ -53,10 +54,9 @@ fn quoted(text: &str) -> String {
     format!("\"{}\"", escaped.collect::<String>())
 }
 
-fn account(address: Address) -> String {
+pub(super) fn account(address: Address) -> String {
     match world::name_of(address) {
         Some(name) => name,
-        None if address == world::contract() => "target".into(),
         None => format!("address({address})"),
     }
 }
@@ -84,7 +84,7 @@ fn literals(value: &DynSolValue) -> Option<Vec<String>> {
     }])
 }
 
-fn encoded(values: &[DynSolValue]) -> String {
+pub(super) fn encoded(values: &[DynSolValue]) -> String {
     match values.iter().map(literals).collect::<Option<Vec<_>>>() {
         Some(literals) => format!("abi.encode({})", literals.concat().join(", ")),
         None => format!(
@@ -92,6 +92,20 @@ fn encoded(values: &[DynSolValue]) -> String {
             hex::encode(DynSolValue::Tuple(values.into()).abi_encode_params())
         ),
     }
+}
+
+fn stored(account: &str, slot: U256, field: &Field) -> String {
+    let slot = if slot.bit_len() < 32 {
+        slot.to_string()
+    } else {
+        format!("0x{slot:064x}")
+    };
+    let (shift, bits, is_signed) = (
+        field.shift,
+        field.sort.bits(),
+        matches!(field.sort, Sort::Int(_)),
+    );
+    format!("stored({account}, {slot}, {shift}, {bits}, {is_signed})")
 }
 
 impl Test<'_> {
@@ -141,7 +155,7 @@ impl Test<'_> {
                 amount,
             } => {
                 self.lines.push(format!(
-                    "StandIn(payable({})).transferFrom(bob, target, {amount});",
+                    "tokenCall(bob, {}, \"transfer(address,uint256)\", {amount});",
                     account(*token)
                 ));
             }
@@ -192,17 +206,10 @@ impl Test<'_> {
     }
 
     fn cell(&self, field: FieldId, keys: &[U256]) -> String {
-        let (slot, it) = (self.reading.lab.slot(field, keys), &self.model[field]);
-        let slot = if slot.bit_len() < 32 {
-            slot.to_string()
-        } else {
-            format!("0x{slot:064x}")
-        };
-        format!(
-            "stored({slot}, {}, {}, {})",
-            it.shift,
-            it.sort.bits(),
-            matches!(it.sort, Sort::Int(_))
+        stored(
+            "target",
+            self.reading.lab.slot(field, keys),
+            &self.model[field],
         )
     }
 
@@ -254,6 +261,14 @@ impl Test<'_> {
             let address = |index: usize| account(Address::from_word(keys[index].into()));
             let value = match symbol.atom {
                 Atom::Cell(field) => self.cell(field, &keys),
+                Atom::Linked(link, field) => {
+                    let (owner, slot) = self.reading.linked_slot(link, field, &keys)?;
+                    stored(
+                        &account(owner),
+                        slot,
+                        &self.model.links[link].fields[field.0],
+                    )
+                }
                 Atom::Total(total) => self.sum(total, &keys)?,
                 Atom::View(view) => {
                     let words: Vec<DynSolValue> = keys.iter().map(|&key| key.into()).collect();
@@ -316,13 +331,8 @@ pub(super) fn test(property: &Property, incident: &Incident) -> Option<String> {
     if property.is_invariant() && !reading.transitions.is_empty() {
         clause = clause.map(|term| model.after(term));
     }
-    let cleared = incident.deployment.cleared.map(|slot| {
-        format!(
-            "vm.store(target, {}, 0); // As behind a proxy.",
-            B256::from(slot)
-        )
-    });
-    test.lines.extend(cleared);
+    let start = Start::new(reading.lab, incident.deployment);
+    test.lines.extend(start.lines);
     incident
         .transitions
         .iter()
@@ -354,8 +364,8 @@ pub(super) fn test(property: &Property, incident: &Incident) -> Option<String> {
     let constants =
         accounts.map(|address| format!("address constant {} = {address};", account(address)));
     let fields = [
-        ("SOURCE", quoted(&model.contract.source)),
-        ("CONTRACT", model.contract.name.clone()),
+        ("IMPORTS", start.imports.join("\n")),
+        ("TARGET", reading.lab.address.to_string()),
         ("NAME", names::capitalised(&property.name)),
         (
             "STAND_INS",
@@ -374,12 +384,11 @@ pub(super) fn test(property: &Property, incident: &Incident) -> Option<String> {
                 "uint256 constant TOKENS = 2 ** {TOKEN_BITS};\n    uint256 constant ETHER = 2 ** {ETHER_BITS};\n    uint256 time = {START_TIME};"
             ),
         ),
-        ("VALUE", incident.deployment.value.to_string()),
-        ("ARGUMENTS", encoded(&incident.deployment.arguments)),
         (
             "STEPS",
             test.lines
                 .join("\n        ")
+                .replace(&account(reading.lab.address), "target")
                 .replace("\n        \n", "\n\n"),
         ),
     ];

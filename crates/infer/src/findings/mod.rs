@@ -1,10 +1,14 @@
 //! Tells a bug from a false guess, and reports the bug with a short call sequence from deployment.
 
+mod deployment;
 mod foundry;
 mod trace;
 
+use std::collections::BTreeMap;
+
 use proviso_smt::Term;
 use proviso_verdict::{Finding, Level};
+use serde::{Deserialize, Serialize};
 
 use crate::fuzz::{
     Break, Cause, Checker, Deployment, Explorer, Reading, Record, Step, Transition, shrunk,
@@ -79,7 +83,7 @@ impl Expectation for Theft {
 }
 
 /// A finding, and the source of a Foundry test that fails because of it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Reproduced {
     pub finding: Finding,
     pub test: Option<String>,
@@ -112,6 +116,7 @@ pub fn finding<'a>(
     explorer: &'a Explorer<'a>,
     record: &'a Record<'a>,
     unbroken: &'a [&'a Property],
+    accepted: &BTreeMap<String, String>,
 ) -> Option<Reproduced> {
     let expectation = property.expectation.as_ref()?;
     let checker = Checker::new(explorer.lab, property);
@@ -157,8 +162,23 @@ pub fn finding<'a>(
             incidents.extend(replay(deployment, &steps).map(|it| (it, ceiling)));
         }
     }
-    let gravity =
-        |(it, ceiling): &(Incident, Level)| (it.level.max(*ceiling), it.transitions.len());
+    let model = explorer.lab.model;
+    // Accepting a break in one method must not hide a break in another.
+    let id = |incident: &Incident| {
+        let place = match incident.cause() {
+            Cause::Deployment => "constructor",
+            Cause::Method(method) => &model[method].name,
+            Cause::Outside => "outside",
+        };
+        format!("{}.{}.{place}", model.contract.name, property.name)
+    };
+    let gravity = |(it, ceiling): &(Incident, Level)| {
+        (
+            accepted.contains_key(&id(it)),
+            it.level.max(*ceiling),
+            it.transitions.len(),
+        )
+    };
     let (first, ceiling) = incidents.into_iter().min_by_key(gravity)?;
     let steps = shrunk(explorer, first.steps(), |steps| {
         let incident = replay(first.deployment, steps)?;
@@ -172,7 +192,11 @@ pub fn finding<'a>(
             " The other runs leave it open whether the contract is meant to keep this property.";
     }
     Some(Reproduced {
-        finding: trace::finding(property, &incident, record),
+        finding: Finding {
+            id: id(&incident),
+            accepted: accepted.get(&id(&incident)).cloned(),
+            ..trace::finding(property, &incident, record)
+        },
         test: foundry::test(property, &incident),
     })
 }

@@ -7,30 +7,31 @@ use proviso_verdict::{self as verdict, CONSTRUCTOR, Finding, NamedValue};
 
 use super::Incident;
 use crate::fuzz::world::{self, ADMIN, BOB, START_TIME};
-use crate::fuzz::{Call, Cause, Reading, Record, Step, Transition};
-use crate::model::{Atom, Model, Sort};
+use crate::fuzz::{Call, Cause, Lab, Reading, Record, Step, Transition};
+use crate::model::{Atom, Sort};
 use crate::names;
 use crate::property::Property;
 
-fn account(model: &Model, address: Address) -> String {
+fn account(lab: &Lab, address: Address) -> String {
     match world::name_of(address) {
         Some(name) => name,
-        None if address == world::contract() => model.contract.name.clone(),
+        None if address == lab.address => lab.model.contract.name.clone(),
+        None if lab.cast.admins.contains(&address) => format!("{address} (from the set-up)"),
         None if address.is_zero() => "address(0)".into(),
         None => address.to_string(),
     }
 }
 
-fn shown(model: &Model, value: &DynSolValue) -> String {
+fn shown(lab: &Lab, value: &DynSolValue) -> String {
     let all = |values: &[DynSolValue]| {
         values
             .iter()
-            .map(|value| shown(model, value))
+            .map(|value| shown(lab, value))
             .collect::<Vec<_>>()
             .join(", ")
     };
     match value {
-        DynSolValue::Address(address) => account(model, *address),
+        DynSolValue::Address(address) => account(lab, *address),
         DynSolValue::Bool(value) => value.to_string(),
         DynSolValue::Uint(value, _) => value.to_string(),
         DynSolValue::Int(value, _) => value.to_string(),
@@ -43,33 +44,34 @@ fn shown(model: &Model, value: &DynSolValue) -> String {
     }
 }
 
-fn call(model: &Model, call: &Call, depth: u32) -> verdict::Call {
-    let method = &model[call.method];
+fn call(lab: &Lab, call: &Call, depth: u32) -> verdict::Call {
+    let (model, method) = (lab.model, &lab.model[call.method]);
     verdict::Call {
         method: format!("{}.{}", model.contract.name, method.signature),
         args: call
             .arguments
             .iter()
-            .map(|argument| shown(model, argument))
+            .map(|argument| shown(lab, argument))
             .collect(),
         arg_names: method
             .inputs
             .iter()
             .map(|input| input.name.clone())
             .collect(),
-        sender: Some(account(model, call.sender)),
+        sender: Some(account(lab, call.sender)),
         value: (!call.value.is_zero()).then(|| call.value.to_string()),
         depth,
         ..verdict::Call::default()
     }
 }
 
-fn calls(model: &Model, transition: &Transition) -> Vec<verdict::Call> {
+fn calls(lab: &Lab, transition: &Transition) -> Vec<verdict::Call> {
+    let model = lab.model;
     let outside = |method: String, args: Vec<String>, sender: Option<Address>| {
         vec![verdict::Call {
             method,
             args,
-            sender: sender.map(|sender| account(model, sender)),
+            sender: sender.map(|sender| account(lab, sender)),
             ..verdict::Call::default()
         }]
     };
@@ -78,18 +80,18 @@ fn calls(model: &Model, transition: &Transition) -> Vec<verdict::Call> {
             call: outer,
             reentry,
         } => {
-            let mut first = call(model, outer, 0);
+            let mut first = call(lab, outer, 0);
             let outputs = model[outer.method]
                 .outputs
                 .iter()
                 .zip(transition.output.chunks(32));
             let words = outputs.take_while(|(output, _)| output.sort.is_some());
             first.returns = words
-                .filter_map(|(output, word)| Some(shown(model, &output.ty.abi_decode(word).ok()?)))
+                .filter_map(|(output, word)| Some(shown(lab, &output.ty.abi_decode(word).ok()?)))
                 .collect();
             [first]
                 .into_iter()
-                .chain(reentry.iter().map(|inner| call(model, inner, 1)))
+                .chain(reentry.iter().map(|inner| call(lab, inner, 1)))
                 .collect()
         }
         Step::Wait(seconds) => outside(
@@ -109,7 +111,7 @@ fn calls(model: &Model, transition: &Transition) -> Vec<verdict::Call> {
             token: Some(token),
             amount,
         } => {
-            let method = format!("{}.transfer(address,uint256)", account(model, *token));
+            let method = format!("{}.transfer(address,uint256)", account(lab, *token));
             outside(
                 method,
                 vec![model.contract.name.clone(), amount.to_string()],
@@ -127,10 +129,7 @@ fn calls(model: &Model, transition: &Transition) -> Vec<verdict::Call> {
 fn value(reading: &Reading, term: Term, sort: &Sort) -> Option<String> {
     let value = reading.value(term)?;
     Some(match sort {
-        Sort::Address => account(
-            reading.lab.model,
-            Address::from_word(to_word(&value).into()),
-        ),
+        Sort::Address => account(reading.lab, Address::from_word(to_word(&value).into())),
         Sort::Bool => (to_word(&value) != U256::ZERO).to_string(),
         _ => value.to_string(),
     })
@@ -183,6 +182,7 @@ fn values(property: &Property, incident: &Incident) -> Vec<NamedValue> {
 
 pub(super) fn finding(property: &Property, incident: &Incident, record: &Record) -> Finding {
     let (reading, model) = (&incident.found.reading, incident.found.reading.lab.model);
+    let lab = reading.lab;
     let params = model
         .contract
         .abi
@@ -195,14 +195,21 @@ pub(super) fn finding(property: &Property, incident: &Incident, record: &Record)
             .deployment
             .arguments
             .iter()
-            .map(|argument| shown(model, argument))
+            .map(|argument| shown(lab, argument))
             .collect(),
         arg_names: params.map(|param| param.name.clone()).collect(),
-        sender: Some(account(model, ADMIN)),
+        sender: Some(account(lab, ADMIN)),
         value: Some(incident.deployment.value.to_string()).filter(|value| value != "0"),
         timestamp: model.reads_the_clock().then(|| START_TIME.to_string()),
         ..verdict::Call::default()
     };
+    let entries = lab.cast.setup.iter().flat_map(|setup| {
+        setup.entries.iter().map(|entry| verdict::Call {
+            method: format!("{}.{entry}", setup.contract.name),
+            ..verdict::Call::default()
+        })
+    });
+    let deployment = entries.chain(lab.cast.setup.is_none().then_some(deployment));
     let transitions = incident
         .transitions
         .iter()
@@ -232,9 +239,8 @@ pub(super) fn finding(property: &Property, incident: &Incident, record: &Record)
         level: incident.level,
         meaning: property.meaning.clone(),
         explanation,
-        calls: [deployment]
-            .into_iter()
-            .chain(transitions.flat_map(|transition| calls(model, transition)))
+        calls: deployment
+            .chain(transitions.flat_map(|transition| calls(lab, transition)))
             .collect(),
         values: values(property, incident),
         ..Finding::default()

@@ -9,9 +9,10 @@ use num_traits::Zero;
 use proviso_smt::{BigInt, Evaluator, Function, Node, Term, from_word, to_word};
 use proviso_verdict::Importance;
 
+use super::cast::is_code_of;
 use super::world::{self, USERS};
 use super::{Call, Explorer, Lab, State, Step, Transition};
-use crate::model::{Atom, Footprint, MethodId, Sort, Symbol};
+use crate::model::{Atom, FieldId, Footprint, MethodId, Sort, Symbol};
 use crate::property::{Clause, Form, Property, Sequel};
 
 /// How many values each parameter takes, for one, two and more parameters.
@@ -148,6 +149,12 @@ impl<'a> Reading<'a> {
             Atom::View(view) => lab.view(state, *view, words)?,
             Atom::Tokens if !lab.is_asset(address(0)) => return None,
             Atom::Tokens if address(1) == lab.address => lab.held(state, Some(address(0))),
+            Atom::Tokens if !world::STAND_INS.contains(&address(0)) => return None,
+            Atom::Linked(link, field) => {
+                let (account, slot) = self.linked_slot(*link, *field, &words)?;
+                state.chain.load(account, slot) >> lab.model.links[*link].fields[field.0].shift
+            }
+            Atom::OpenCalls(..) => return None,
             Atom::Tokens => state
                 .chain
                 .load(address(0), world::balance_slot(address(1))),
@@ -170,6 +177,23 @@ impl<'a> Reading<'a> {
             Atom::Called(method) => U256::from(self.call()?.method == *method),
         };
         Some(symbol.sort.read(word))
+    }
+
+    /// Where a linked contract keeps a cell. `None` if a stand-in is there instead.
+    pub fn linked_slot(
+        &self,
+        link: usize,
+        field: FieldId,
+        keys: &[U256],
+    ) -> Option<(Address, U256)> {
+        let link = &self.lab.model.links[link];
+        let account = Address::from_word(to_word(&self.value(link.holder)?).into());
+        let slot = self
+            .lab
+            .slots
+            .borrow_mut()
+            .locate(&link.fields[field.0], keys);
+        is_code_of(&link.contract, self.states[0].chain.code(account)).then_some((account, slot))
     }
 
     fn holds(&self, clause: &Clause) -> Option<bool> {
@@ -212,7 +236,7 @@ impl<'a> Reading<'a> {
     /// Likely values of a sort: those that the step touched come first.
     pub fn candidates(&self, sort: &Sort, count: usize) -> Vec<BigInt> {
         let (model, last) = (self.lab.model, &self.states[self.states.len() - 1]);
-        let keys = |cells: &[(crate::model::FieldId, Vec<U256>)]| -> Vec<U256> {
+        let keys = |cells: &[(FieldId, Vec<U256>)]| -> Vec<U256> {
             let typed = cells
                 .iter()
                 .flat_map(|(field, keys)| keys.iter().zip(model[*field].keys()));
@@ -299,6 +323,7 @@ impl<'a> Checker<'a> {
             .iter()
             .any(|(field, _)| footprint.fields.contains(field))
             || footprint.other_storage && transition.storage_changed
+            || footprint.linked && transition.step.call().is_some()
             || footprint.clock && matches!(transition.step, Step::Wait(_))
             || (footprint.ether || !footprint.tokens.is_empty()) && !transition.flows.is_empty();
         let covers_reentry = || {

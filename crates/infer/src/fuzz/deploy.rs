@@ -6,22 +6,34 @@ use alloy_dyn_abi::{DynSolType, DynSolValue};
 use alloy_json_abi::StateMutability;
 use alloy_primitives::{Address, Bytes, U256};
 use proviso_evm::chain::{Chain, Receipt, Transaction};
-use proviso_project::Bytecode;
-use proviso_smt::to_word;
+use proviso_project::{Bytecode, Contract};
+use proviso_smt::{Term, to_word};
 
+use super::cast::{Gift, Setup};
 use super::generate::Generator;
 use super::values::leaves;
-use super::world::{self, ADMIN, ALICE, BOB, STAND_INS};
+use super::world::{self, ADMIN, ALICE, BOB, STAND_INS, TOKEN_BITS};
 use super::{Lab, Reading, State};
-use crate::model::inputs_of;
+use crate::model::{Input, inputs_of};
 
 const ATTEMPTS: usize = 400;
 /// Tried in turn for every number at once: a cap or a supply, a duration, a fee or a count.
 const ROUND_NUMBERS: [u128; 6] = [10u128.pow(24), 100, 7 * 86_400, 10u128.pow(17), 18, 1];
 const MAX_DEPLOYMENTS: usize = 3;
 
+/// One of the project's contracts, deployed for the one under test as if by it.
 #[derive(Clone, Debug)]
+pub struct Companion {
+    pub link: usize,
+    pub arguments: Vec<DynSolValue>,
+}
+
+#[derive(Clone, Debug, Default)]
 pub struct Deployment {
+    pub companions: Vec<Companion>,
+    pub gifts: Vec<Gift>,
+    /// Whether the contract calls its deployer, as a pool does its factory, so that a stand-in is there.
+    pub calls_admin: bool,
     pub arguments: Vec<DynSolValue>,
     pub value: U256,
     pub state: Rc<State>,
@@ -47,16 +59,19 @@ impl Deployment {
     }
 }
 
+fn constructor_inputs(contract: &Contract) -> Vec<Input> {
+    let constructor = contract.abi.constructor.as_ref();
+    let params = constructor.map_or(&[][..], |constructor| &constructor.inputs);
+    inputs_of(params, &contract.name).unwrap_or_default()
+}
+
 impl Lab<'_> {
     /// A few deployments with different numbers, or none if the constructor always reverts.
     pub(super) fn deployments(&self, generator: &mut Generator) -> Vec<Deployment> {
-        let contract = self.model.contract;
-        let params = contract
-            .abi
-            .constructor
-            .as_ref()
-            .map_or(&[][..], |constructor| &constructor.inputs);
-        let inputs = inputs_of(params, &contract.name).unwrap_or_default();
+        if let Some(setup) = &self.cast.setup {
+            return vec![self.after_setup(setup)];
+        }
+        let inputs = constructor_inputs(self.model.contract);
         let mut genesis = world::genesis(&mut self.machine.borrow_mut());
         for (index, library) in self.model.libraries.iter().enumerate() {
             genesis.set_code(world::library(index), self.linked(&library.runtime).into());
@@ -94,7 +109,98 @@ impl Lab<'_> {
                 break;
             }
         }
-        found
+        let wired = found
+            .iter()
+            .filter_map(|it| self.with_companions(&genesis, it, generator));
+        [wired.collect(), found].concat()
+    }
+
+    fn address_in(&self, state: &Rc<State>, term: Term) -> Option<Address> {
+        let value = Reading::of_state(self, state).value(term)?;
+        Some(Address::from_word(to_word(&value).into()))
+    }
+
+    fn after_setup(&self, setup: &Setup) -> Deployment {
+        self.slots.borrow_mut().learn(&setup.preimages);
+        let (mut chain, state) = (setup.chain.clone(), State::new(setup.chain.clone()));
+        let gifts = self
+            .cast
+            .gifts(self.model, |term| self.address_in(&state, term));
+        let approval = vec![self.address.into(), U256::MAX.into()];
+        let approval = world::calldata("approve(address,uint256)", approval);
+        for gift in &gifts {
+            if let Some(slot) = gift.slot {
+                chain.store(gift.token, slot, U256::ONE << TOKEN_BITS);
+            }
+            self.run(
+                &mut chain,
+                gift.user,
+                gift.token,
+                U256::ZERO,
+                approval.clone(),
+            );
+        }
+        Deployment {
+            gifts,
+            state: State::new(chain),
+            ..Deployment::default()
+        }
+    }
+
+    /// The same deployment with the real contract for each link that the constructor is given. Such a
+    /// contract gets the one under test as its deployer and for every address, which gives it every role.
+    fn with_companions(
+        &self,
+        genesis: &Chain,
+        plain: &Deployment,
+        generator: &mut Generator,
+    ) -> Option<Deployment> {
+        let (mut chain, mut arguments) = (genesis.clone(), plain.arguments.clone());
+        let mut companions = Vec::new();
+        for (index, link) in self.model.links.iter().enumerate() {
+            let stand_in = self.address_in(&plain.state, link.holder)?.into();
+            let Some(place) = leaves(&mut arguments)
+                .into_iter()
+                .find(|it| **it == stand_in)
+            else {
+                continue;
+            };
+            let inputs = constructor_inputs(&link.contract).into_iter();
+            let mut own: Vec<DynSolValue> = inputs.map(|it| generator.plain(&it.ty, 1)).collect();
+            for leaf in leaves(&mut own) {
+                match leaf {
+                    DynSolValue::Address(address) => *address = self.address,
+                    DynSolValue::Uint(number, ..=8) => *number = U256::from(18),
+                    _ => {}
+                }
+            }
+            let encoded = DynSolValue::Tuple(own.clone()).abi_encode_params();
+            let creation = Transaction {
+                from: self.address,
+                data: [&link.contract.creation.bytes[..], &encoded]
+                    .concat()
+                    .into(),
+                ..Transaction::default()
+            };
+            *place = self
+                .machine
+                .borrow_mut()
+                .run(&mut chain, &creation)
+                .created?
+                .into();
+            companions.push(Companion {
+                link: index,
+                arguments: own,
+            });
+        }
+        chain.set_nonce(self.address, 0);
+        let (deployment, _) = companions
+            .first()
+            .and_then(|_| self.deploy(&chain, arguments))?;
+        Some(Deployment {
+            companions,
+            ..deployment
+        })
     }
 
     /// Deploys with stand-ins for every address, and again with users for those that are never called.
@@ -105,15 +211,11 @@ impl Lab<'_> {
         is_contract: impl Fn(usize) -> bool,
     ) -> Option<Deployment> {
         let (deployment, receipt) = self.deploy(genesis, arguments)?;
-        let reading = Reading::of_state(self, &deployment.state);
-        let stored = self
-            .model
-            .callees()
-            .flat_map(|callee| proviso_smt::Term::cone([callee]));
-        let called: Vec<Address> = (stored.filter_map(|part| reading.value(part)))
-            .map(|address| Address::from_word(to_word(&address).into()))
-            .chain(receipt.calls.iter().map(|call| call.to))
-            .collect();
+        let stored = self.model.callees().flat_map(|callee| Term::cone([callee]));
+        let called: Vec<Address> = (stored
+            .filter_map(|part| self.address_in(&deployment.state, part)))
+        .chain(receipt.calls.iter().map(|call| call.to))
+        .collect();
         let cast = |mut users: Box<dyn Iterator<Item = Address>>| {
             let mut arguments = deployment.arguments.clone();
             let roles = arguments
@@ -131,7 +233,19 @@ impl Lab<'_> {
         };
         let with_users = cast(Box::new(std::iter::repeat(ADMIN)))
             .or_else(|| cast(Box::new([ADMIN, ALICE, BOB].into_iter())));
-        with_users.or(Some(deployment))
+        let mut deployment = with_users.unwrap_or(deployment);
+        let callouts = self
+            .model
+            .methods
+            .iter()
+            .flat_map(|it| &it.behaviour.callouts);
+        let mut services = callouts.filter(|it| it.selector.is_some());
+        if services.any(|it| self.address_in(&deployment.state, it.target) == Some(ADMIN)) {
+            let mut chain = deployment.state.chain.clone();
+            chain.set_code(ADMIN, chain.code(STAND_INS[0]).to_vec().into());
+            (deployment.state, deployment.calls_admin) = (State::new(chain), true);
+        }
+        Some(deployment)
     }
 
     fn deploy(
@@ -162,7 +276,7 @@ impl Lab<'_> {
                 arguments: arguments.clone(),
                 value,
                 state: State::new(chain),
-                cleared: None,
+                ..Deployment::default()
             };
             receipt.success.then_some((deployment, receipt))
         })
@@ -171,7 +285,7 @@ impl Lab<'_> {
     fn linked(&self, code: &Bytecode) -> Vec<u8> {
         let mut bytes = code.bytes.to_vec();
         for reference in &code.libraries {
-            let is_it = |library: &std::sync::Arc<proviso_project::Contract>| {
+            let is_it = |library: &std::sync::Arc<Contract>| {
                 library.name == reference.name && library.source == reference.source
             };
             let Some(index) = self.model.libraries.iter().position(is_it) else {

@@ -62,7 +62,7 @@ impl<'a> Explorer<'a> {
                 .iter()
                 .any(|&method| explorer.has_succeeded(method))
         };
-        if initialisers.is_empty() || is_unlocked(&direct) {
+        if initialisers.is_empty() || lab.cast.setup.is_some() || is_unlocked(&direct) {
             return direct;
         }
         let mut proxied = Self::new(

@@ -132,8 +132,7 @@ impl<'a> Generator<'a> {
     }
 
     fn user(&mut self) -> Address {
-        let others = self.lab.users();
-        match self.pick(&others).filter(|_| self.chance(60)) {
+        match self.pick(&self.lab.cast.users).filter(|_| self.chance(60)) {
             Some(user) => user,
             None => self
                 .pick(&[ALICE, ALICE, MALLORY, MALLORY, BOB])
@@ -182,7 +181,9 @@ impl<'a> Generator<'a> {
             _ => self.amount(hints),
         };
         let highest = usage.highest.unwrap_or(largest).max(usage.lowest);
-        if (usage.lowest..=highest).contains(&number) {
+        let is_spread =
+            usage.highest.is_some() && usage.purpose != Purpose::Other && self.chance(35);
+        if (usage.lowest..=highest).contains(&number) && !is_spread {
             return number;
         }
         let span = highest - usage.lowest;
@@ -202,7 +203,8 @@ impl<'a> Generator<'a> {
             DynSolValue::Address(address) => {
                 *address = match self.rng.u8(..100) {
                     roll if roll < 3 || usage.purpose == Purpose::Callee && roll < 80 => {
-                        STAND_INS[self.rng.usize(..4)]
+                        let real = self.pick(&self.lab.cast.others).filter(|_| self.chance(70));
+                        real.unwrap_or(STAND_INS[self.rng.usize(..4)])
                     }
                     ..5 => Address::ZERO,
                     5..7 => self.lab.address,
@@ -223,7 +225,10 @@ impl<'a> Generator<'a> {
                 set_number(leaf, number);
             }
             DynSolValue::Uint(_, bits) => {
-                let is_key = usage.purpose == Purpose::Key && self.chance(88);
+                // A key with a high bound of its own is a ratio or the like, not a number in a list.
+                let is_ratio = usage.highest.is_some_and(|highest| highest.bit_len() > 10);
+                let is_key =
+                    usage.purpose == Purpose::Key && self.chance(if is_ratio { 20 } else { 88 });
                 let number = self.number(usage, *bits, hints);
                 let _ = is_key && set_number(leaf, key) || set_number(leaf, number);
             }
@@ -233,11 +238,13 @@ impl<'a> Generator<'a> {
 
     fn sender(&mut self, method: MethodId, hints: &Hints) -> Address {
         match self.pick(&hints.earlier) {
-            _ if self.lab.model.restricted.contains(&method) && self.chance(60) => self.lab.admin(),
+            _ if self.lab.model.restricted.contains(&method) && self.chance(60) => {
+                self.pick(&self.lab.cast.admins).unwrap_or(ADMIN)
+            }
             Some(earlier) if self.chance(30) => earlier.sender,
             _ => self
                 .pick(&hints.accounts)
-                .filter(|known| self.lab.users().contains(known) && self.chance(60))
+                .filter(|known| self.lab.cast.users.contains(known) && self.chance(60))
                 .unwrap_or(self.user()),
         }
     }
@@ -253,7 +260,7 @@ impl<'a> Generator<'a> {
         let mut tried: Vec<_> = (0..4).filter_map(|_| self.rng.choice(rows)).collect();
         tried.sort_by_key(|(_, sources)| std::cmp::Reverse(sources.len()));
         let mut bound = Vec::from_iter(sender.map(|it| (Source::Sender, it.into_word().into())));
-        let users = self.lab.users();
+        let users = &self.lab.cast.users;
         for (field, sources) in tried {
             let fits = |(source, key): (&Option<Source>, &U256)| {
                 let is_a_user = || users.contains(&Address::from_word((*key).into()));
@@ -392,11 +399,9 @@ impl<'a> Generator<'a> {
                 let mut assets: Vec<_> = (self.lab.assets())
                     .filter(|&asset| !self.lab.held(state, asset).is_zero())
                     .collect();
-                assets.extend(
-                    model
-                        .calls(CalloutKind::Token)
-                        .then_some(Some(STAND_INS[0])),
-                );
+                let real = self.pick(&self.lab.cast.tokens[STAND_INS.len()..]);
+                let any = real.map_or(STAND_INS[0], |(token, _)| token);
+                assets.extend(model.calls(CalloutKind::Token).then_some(Some(any)));
                 let token = self.pick(&assets)?;
                 Some(Step::Gift {
                     token,

@@ -10,6 +10,7 @@ use proviso_evm::opcode::{PUSH1, PUSH32};
 use proviso_smt::{BigInt, from_word, to_word};
 use rustc_hash::FxHashMap;
 
+use super::cast::Cast;
 use super::slots::Slots;
 use super::world::{self, ADMIN, BOB, MALLORY, STAND_INS};
 use crate::model::{FieldId, MethodId, Model, Summand, Total, is_static};
@@ -81,7 +82,7 @@ pub struct Lab<'a> {
     pub(super) amounts: Vec<FieldId>,
     pub(super) machine: RefCell<Machine>,
     pub(super) slots: RefCell<Slots>,
-    own_balance: U256,
+    pub cast: Cast,
 }
 
 impl Call {
@@ -179,8 +180,12 @@ fn pushed_constants(code: &[u8]) -> Vec<U256> {
 
 impl<'a> Lab<'a> {
     pub fn new(model: &'a Model<'a>) -> Self {
+        Self::with_cast(model, Cast::default())
+    }
+
+    pub fn with_cast(model: &'a Model<'a>, cast: Cast) -> Self {
         let (address, constants) = (
-            world::contract(),
+            cast.address,
             pushed_constants(&model.contract.creation.bytes),
         );
         let slots = RefCell::new(Slots::new(model, &constants));
@@ -194,25 +199,19 @@ impl<'a> Lab<'a> {
                 .collect(),
             machine: RefCell::default(),
             slots,
-            own_balance: world::balance_slot(address),
+            cast,
         }
     }
 
     /// What the contract may hold. `None` is ETH.
     pub fn assets(&self) -> impl Iterator<Item = Option<Address>> {
-        [None].into_iter().chain(STAND_INS.map(Some))
+        [None]
+            .into_iter()
+            .chain(self.cast.tokens.iter().map(|(token, _)| Some(*token)))
     }
 
     pub fn is_asset(&self, token: Address) -> bool {
         self.assets().any(|asset| asset == Some(token))
-    }
-
-    pub fn admin(&self) -> Address {
-        ADMIN
-    }
-
-    pub fn users(&self) -> Vec<Address> {
-        world::USERS.map(|(user, _)| user).into()
     }
 
     pub(super) fn run(
@@ -356,10 +355,11 @@ impl<'a> Lab<'a> {
     }
 
     pub fn held(&self, state: &State, token: Option<Address>) -> U256 {
-        token.map_or_else(
-            || state.chain.balance(self.address),
-            |token| state.chain.load(token, self.own_balance),
-        )
+        let Some(token) = token else {
+            return state.chain.balance(self.address);
+        };
+        let known = self.cast.tokens.iter().find(|(own, _)| *own == token);
+        known.map_or(U256::ZERO, |(_, slot)| state.chain.load(token, *slot))
     }
 
     fn field_in(&self, state: &State, field: FieldId, slot: U256) -> BigInt {
@@ -487,7 +487,7 @@ impl<'a> Lab<'a> {
         let offset = *self.model.contract.immutables[index].offsets.first()?;
         state
             .chain
-            .code(self.address)
+            .code(self.cast.code)
             .get(offset..offset + 32)
             .map(U256::from_be_slice)
     }

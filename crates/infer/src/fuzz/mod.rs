@@ -1,5 +1,6 @@
 //! Call sequences from deployment, on revm, against which candidates are checked.
 
+pub mod cast;
 mod check;
 mod deploy;
 mod explore;

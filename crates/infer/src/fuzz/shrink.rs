@@ -28,7 +28,7 @@ pub fn shrunk(
         if let Some(Step::Call { call, .. }) = changed.get_mut(index)
             && explorer.lab.model.restricted.contains(&call.method)
         {
-            call.sender = explorer.lab.admin();
+            call.sender = explorer.lab.cast.admins[0];
             steps = replay(&changed).unwrap_or(steps);
         }
     }

@@ -3,7 +3,7 @@
 //! Keys, addresses and callers stay as they are, so most of each method's arithmetic becomes
 //! constant. The result is only a suggestion: it counts once revm has run it.
 
-use alloy_primitives::{Address, U256};
+use alloy_primitives::{Address, Selector, U256};
 use proviso_smt::{Interval, Node, Term, power_of_two, to_word};
 use rustc_hash::FxHashMap;
 
@@ -14,6 +14,7 @@ use super::world::{self, ETHER_BITS, TOKEN_BITS};
 use super::{Call, Lab, State, Step};
 use crate::model::{Atom, FieldId, Sort, Store, Summand, Symbol, rewritten};
 
+const LARGEST_ANSWER_BITS: u32 = 124;
 const LONGEST_WAIT: u64 = 4 * 365 * 86_400;
 
 /// How the world differs from the state that the sketch starts in.
@@ -23,6 +24,7 @@ struct Frame {
     /// What the contract has gained of each token, or of ETH.
     gains: Vec<(Option<Term>, Term)>,
     time: Term,
+    answers: FxHashMap<Selector, Term>,
 }
 
 /// A number that is left open, with the value that the step had.
@@ -57,6 +59,7 @@ impl<'a> Sketch<'a> {
             stores: Vec::new(),
             gains: Vec::new(),
             time: Term::int(start.chain.time),
+            answers: FxHashMap::default(),
         };
         Self {
             lab,
@@ -104,6 +107,12 @@ impl<'a> Sketch<'a> {
                 let amount = self.blank(None, Term::word(*amount), range);
                 frame.gains.push((token.map(address), amount));
             }
+            Step::Answer { selector, word } => {
+                let range = Interval::new(1, power_of_two(LARGEST_ANSWER_BITS));
+                frame
+                    .answers
+                    .insert(*selector, self.blank(None, Term::word(*word), range));
+            }
             _ => return None,
         }
         *self.frames.last_mut()? = frame;
@@ -138,6 +147,7 @@ impl<'a> Sketch<'a> {
         for callout in &behaviour.callouts {
             if let (Some(reply), Some(selector)) = (&callout.reply, callout.selector) {
                 let answer = Term::word(world::answer(&self.start.chain, selector));
+                let answer = frame.answers.get(&selector).copied().unwrap_or(answer);
                 let words = (0..8).map(|word| (reply.apply(vec![Term::from(word)]), answer));
                 self.inputs.extend(words);
             }
@@ -246,8 +256,9 @@ impl<'a> Sketch<'a> {
                 }
                 (Step::Call { call, .. }, None) => call.value = value,
                 (Step::Wait(seconds), _) => *seconds = value.saturating_to(),
-                (Step::Gift { amount, .. }, _) => *amount = value,
-                _ => {}
+                (Step::Gift { amount, .. } | Step::Answer { word: amount, .. }, _) => {
+                    *amount = value
+                }
             }
         }
         steps.retain(|step| match step {

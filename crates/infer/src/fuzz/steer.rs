@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use alloy_primitives::{Address, U256};
-use proviso_smt::{Interval, Solver, Term, to_word};
+use proviso_smt::{Solver, Term, terms_in_scope, to_word};
 use proviso_work::Deadline;
 
 use super::frontier::Position;
@@ -25,7 +25,7 @@ const TIME_PER_QUERY: Duration = Duration::from_millis(600);
 const DRAWS: usize = 60;
 const QUERIES_PER_GOAL: usize = 3;
 /// Sketches leave terms behind, and the rest of inference needs room for its own.
-const MOST_TERMS: u32 = 700_000;
+const MOST_TERMS: usize = 800_000;
 /// At most this many steps before the one that should break a property are solved for as well.
 const LONGEST_RUN_UP: usize = 2;
 
@@ -77,11 +77,10 @@ impl<'a> Explorer<'a> {
     }
 
     fn may_ask(&self, helper: &Helper) -> bool {
-        let newest = Term::variable(format!("mark{}", self.transitions.len()), Interval::ALL);
         helper.queries > 0
             && !self.deployments.is_empty()
             && !self.deadline.expired()
-            && newest.id() < MOST_TERMS
+            && terms_in_scope() < MOST_TERMS
     }
 
     /// Looks for a call to each method that has never succeeded, and for one that changes each field
@@ -127,7 +126,7 @@ impl<'a> Explorer<'a> {
         }
     }
 
-    /// A random call, after a wait and a payment that the solver may use. `None` if it fails a check
+    /// A random call, after a payment, a wait and a new price that the solver may use. `None` if it fails a check
     /// that no number would change.
     fn drawn(&mut self, position: Position, method: MethodId) -> Option<Vec<Step>> {
         let (model, hints) = (self.lab.model, self.hints(position));
@@ -156,6 +155,19 @@ impl<'a> Explorer<'a> {
         });
         let mut steps: Vec<Step> = gifts.collect();
         steps.extend((footprint.clock && self.generator.chance(40)).then_some(Step::Wait(0)));
+        let asked = model[method]
+            .behaviour
+            .callouts
+            .iter()
+            .filter_map(|it| it.selector);
+        let asked: Vec<_> = asked
+            .filter(|it| self.generator.questions.contains(it))
+            .collect();
+        let selector = self
+            .generator
+            .pick(&asked)
+            .filter(|_| self.generator.chance(50));
+        steps.extend(selector.and_then(|selector| self.generator.answer(selector)));
         steps.push(call.into());
         Some(steps)
     }

@@ -13,6 +13,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use proviso_verdict::Importance;
+use proviso_work::Deadline;
 
 pub use screen::{Answer, Case, Screen};
 
@@ -22,6 +23,14 @@ use crate::property::{Form, Property};
 use crate::spec::{Reentry, Support};
 use goal::{Effort, Goal};
 use screen::Attempt;
+
+/// The parts of the time that is left which the last pass gives to what matters, and then to the rest.
+const REPEAT_SHARE: f64 = 0.4;
+const LESSER_SHARE: f64 = 0.8;
+
+pub fn share_of(deadline: Deadline, share: f64) -> Deadline {
+    deadline.within(deadline.remaining().mul_f64(share))
+}
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Standing {
@@ -88,22 +97,37 @@ impl Candidate {
 
 impl Induction<'_> {
     pub fn settle(&mut self) -> Result<(), Error> {
+        self.settle_with(Pass::WhatMatters)?;
         self.settle_with(Pass::Everything)
     }
 
     /// Short of [`Pass::Everything`], lesser rules are left as if they held.
     pub fn settle_with(&mut self, pass: Pass) -> Result<(), Error> {
-        // Rules wait for the invariants, and lesser rules for those that matter, in case time runs out.
-        while self.round(pass, Property::is_invariant)? {}
+        let (model, screen) = (self.screen.model, self.screen);
         let matters = |it: &Property| {
             it.is_invariant() || it.importance == Importance::Key || it.expectation.is_some()
         };
+        // What matters has had passes of its own, and a hard proof must not leave nothing for the rest.
+        let cut_off_after = |share| screen.cutoff.set(share_of(screen.deadline, share));
+        cut_off_after(if pass == Pass::Everything {
+            REPEAT_SHARE
+        } else {
+            1.0
+        });
+        // Rules wait for the invariants, and products for what is cheap, in case time runs out.
+        let is_linear = |it: &Property| supports::is_linear(model, it);
+        while self.round(pass, |it| it.is_invariant() && is_linear(it))? {}
+        while self.round(pass, |it| matters(it) && is_linear(it))? {}
         while self.round(pass, matters)? {}
         if pass == Pass::Everything {
+            cut_off_after(LESSER_SHARE);
             for importance in [Importance::Normal, Importance::Supporting] {
-                while self.round(pass, |it| matters(it) || it.importance <= importance)? {}
+                let is_due = |it: &Property| matters(it) || it.importance <= importance;
+                while self.round(pass, |it| is_due(it) && is_linear(it))? {}
             }
+            while self.round(pass, |_| true)? {}
         }
+        screen.cutoff.set(Deadline::never());
         Ok(())
     }
 
@@ -187,7 +211,7 @@ impl Induction<'_> {
             timeout: self.quick_timeout(),
         };
         // Nothing can be assumed of a contract that does not exist yet.
-        if effort > Effort::Alone && case != Case::Constructor {
+        if effort > Effort::Alone && case != Case::Constructor && !property.unaided {
             let standing = self.candidates.iter().filter(|other| {
                 other.standing == Standing::Holding && other.property.is_invariant()
             });
@@ -214,7 +238,8 @@ impl Induction<'_> {
             .candidates
             .iter()
             .enumerate()
-            .filter(|(_, it)| it.is_in_suite() && is_due(&it.property))
+            .filter(|(_, it)| it.is_in_suite() && it.goals.values().any(|goal| !goal.is_settled))
+            .filter(|(_, it)| is_due(&it.property))
         {
             open.extend(
                 it.goals

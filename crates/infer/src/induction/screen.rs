@@ -56,6 +56,10 @@ pub struct Screen<'a> {
     prover: &'a Prover,
     /// After it, every new question runs out of time.
     pub deadline: Deadline,
+    /// The same, for the questions that are being asked now.
+    pub cutoff: Cell<Deadline>,
+    /// Whether either stopped a question.
+    pub was_cut: Cell<bool>,
     /// Whether loops are assumed to end within the bound. It is switched on only when they must be.
     bounds_loops: Cell<bool>,
     /// Each with the time that it was given.
@@ -102,6 +106,8 @@ impl<'a> Screen<'a> {
             model,
             prover,
             deadline,
+            cutoff: Cell::new(Deadline::never()),
+            was_cut: Cell::new(false),
             bounds_loops,
             answers: RefCell::default(),
         }
@@ -109,6 +115,10 @@ impl<'a> Screen<'a> {
 
     pub fn conf(&self) -> Conf {
         self.prover.conf(self.bounds_loops.get())
+    }
+
+    fn until(&self) -> Deadline {
+        self.deadline.min(self.cutoff.get())
     }
 
     pub fn jobs(&self) -> usize {
@@ -148,13 +158,9 @@ impl<'a> Screen<'a> {
         while let Some(timeout) = new
             .first()
             .map(|attempt| attempt.timeout)
-            .filter(|_| !self.deadline.expired())
+            .filter(|_| !self.until().expired())
         {
-            // No more than could all run out of time before the deadline.
-            let turns = self.deadline.remaining().as_secs_f64() / timeout.as_secs_f64();
-            let size = new
-                .partition_point(|attempt| attempt.timeout == timeout)
-                .min((turns as usize).max(1).saturating_mul(self.jobs()));
+            let size = new.partition_point(|attempt| attempt.timeout == timeout);
             let batch = &new.drain(..size).collect::<Vec<_>>();
             let mut outcomes = self.prove(batch, reentry)?;
             if outcomes
@@ -173,10 +179,15 @@ impl<'a> Screen<'a> {
                     _ if matches!(outcome, Outcome::Verified { .. }) => Answer::Holds,
                     _ => Answer::Fails,
                 };
-                self.answers
-                    .borrow_mut()
-                    .insert(self.question(attempt, reentry), (answer, timeout));
+                // One that the deadline cut short may be asked again under a later deadline.
+                if answer != Answer::TimedOut || !self.until().expired() {
+                    let mut answers = self.answers.borrow_mut();
+                    answers.insert(self.question(attempt, reentry), (answer, timeout));
+                }
             }
+        }
+        if attempts.iter().any(|attempt| known(attempt).is_none()) {
+            self.was_cut.set(true);
         }
         Ok(attempts
             .iter()
@@ -247,7 +258,8 @@ impl<'a> Screen<'a> {
             self.bounds_loops.get(),
             &spec,
             &units,
-            attempts[0].timeout.min(self.deadline.remaining()),
+            attempts[0].timeout,
+            self.until(),
         )
     }
 }

@@ -40,6 +40,8 @@ pub struct Store {
     pub new: Term,
     /// Whether the code would let the new value wrap round or be cut short.
     pub wraps: bool,
+    /// Whether a part of the new value is cast to a narrower type, with no check that it fits.
+    pub is_cut: bool,
     /// The branch that it lies on.
     pub when: Term,
 }
@@ -63,6 +65,11 @@ pub struct Callout {
     pub kind: CalloutKind,
     /// Whether the caller's address is among its arguments.
     pub names_sender: bool,
+    /// The first words after the selector.
+    pub arguments: Vec<Term>,
+    /// How many of the method's stores come before it.
+    pub stores_before: usize,
+    pub creates: bool,
     /// The words of its answer, by position.
     pub reply: Option<Function>,
 }

@@ -4,6 +4,8 @@ mod behaviour;
 mod entry_points;
 mod fields;
 mod keys;
+mod links;
+mod lock;
 mod methods;
 mod roles;
 mod sort;
@@ -25,7 +27,8 @@ use rustc_hash::FxHashMap;
 pub use behaviour::{Behaviour, Callout, CalloutKind, Flow, Store};
 pub use fields::{Field, FieldId, Segment};
 pub use keys::KeyClass;
-pub use methods::{Method, MethodId, inputs_of, is_static};
+pub use links::{Link, Neighbour};
+pub use methods::{Input, Method, MethodId, inputs_of, is_static};
 pub use sort::Sort;
 pub use survey::BALANCE_OF;
 pub use vocabulary::{Atom, Moment, Summand, Symbol, Total, Vocabulary, rewritten};
@@ -39,6 +42,7 @@ pub struct Model<'a> {
     pub vocabulary: Vocabulary,
     /// The methods that need a role.
     pub restricted: BTreeSet<MethodId>,
+    pub links: Vec<Link>,
     keys: keys::Keys,
 }
 
@@ -47,6 +51,8 @@ pub struct Model<'a> {
 pub struct Footprint {
     pub fields: BTreeSet<FieldId>,
     pub other_storage: bool,
+    /// Whether it reads a linked contract.
+    pub linked: bool,
     pub clock: bool,
     pub ether: bool,
     /// The tokens whose balances it reads.
@@ -78,6 +84,7 @@ impl<'a> Model<'a> {
             methods: methods::methods_of(contract),
             vocabulary: Vocabulary::default(),
             restricted: BTreeSet::new(),
+            links: Vec::new(),
             keys: keys::Keys::default(),
         };
         let programs: Vec<_> = [contract]
@@ -238,6 +245,7 @@ impl<'a> Model<'a> {
                 Atom::Tokens => footprint
                     .tokens
                     .extend([self.at(0, term.node().children()[0])]),
+                Atom::Linked(..) => footprint.linked = true,
                 Atom::Ether => footprint.ether = true,
                 Atom::Now => footprint.clock = true,
                 _ => {}

@@ -26,7 +26,7 @@ impl Model<'_> {
                     || self
                         .writers(field)
                         .filter(grants)
-                        .all(|writer| restricted.contains(&writer))
+                        .all(|writer| restricted.contains(&writer) || self.runs_once(writer))
             };
             let next: BTreeSet<MethodId> = (restricted.iter().copied())
                 .filter(|&method| {
@@ -39,6 +39,24 @@ impl Model<'_> {
             }
             restricted = next;
         }
+    }
+
+    /// The plain variables that must be zero for a method to succeed.
+    pub fn latches(&self, method: MethodId) -> impl Iterator<Item = FieldId> {
+        let guards = &self[method].behaviour.guards;
+        let is_needed = move |&field: &FieldId| {
+            self[field].arity() == 0
+                && guards.contains(&self.cell(field, &[]).equals(Term::from(0)))
+        };
+        self.field_ids().filter(is_needed)
+    }
+
+    /// Whether a method sets a variable that it needs to be zero, and that nothing clears.
+    fn runs_once(&self, method: MethodId) -> bool {
+        self.latches(method).any(|latch| {
+            self[method].behaviour.writes(latch)
+                && self.stores_to(latch).all(|it| !it.new.is_zero())
+        })
     }
 
     pub fn asks_an_authority(&self, method: MethodId) -> bool {

@@ -10,7 +10,7 @@ use proviso_evm::{
     Access, AccountId, CallKind, Data, Engine, Environment, GapKind, Host, Message, Outcome,
     Program, Reverts, Scope, Settings, State, Step, opcode,
 };
-use proviso_smt::{Function, Interval, Node, Term};
+use proviso_smt::{Function, Interval, Node, Term, terms_in_scope};
 use proviso_work::Deadline;
 use rustc_hash::FxHashMap;
 
@@ -22,6 +22,7 @@ pub const BALANCE_OF: [u8; 4] = [0x70, 0xa0, 0x82, 0x31];
 const TRANSFER: [u8; 4] = [0xa9, 0x05, 0x9c, 0xbb];
 const TRANSFER_FROM: [u8; 4] = [0x23, 0xb8, 0x72, 0xdd];
 const TIME_PER_METHOD: Duration = Duration::from_secs(20);
+const MOST_TERMS: usize = 600_000;
 const MAIN: AccountId = AccountId(0);
 
 struct Surveyor<'a> {
@@ -39,7 +40,9 @@ pub(super) fn run(
     deadline: Deadline,
 ) -> Behaviour {
     let deadline = deadline.within(TIME_PER_METHOD.min(deadline.remaining() / 4));
-    let should_stop = Arc::new(move || deadline.expired());
+    // The later methods, and all of inference, need room for terms of their own.
+    let most_terms = terms_in_scope() + MOST_TERMS.saturating_sub(terms_in_scope()) / 4;
+    let should_stop = Arc::new(move || deadline.expired() || terms_in_scope() > most_terms);
     let mut engine = Engine::new(Settings {
         loop_bound: 2,
         should_stop,
@@ -274,6 +277,9 @@ impl Surveyor<'_> {
             .for_each(meant);
         for store in &mut seen.stores {
             store.wraps = unwrapped(store.new) != store.new;
+            let bits = model[store.field].sort.bits();
+            let is_cast = |part: &Term| matches!(*part.node(), Node::Bits { offset: 0, width, .. } if width == bits);
+            store.is_cut = bits < 256 && Term::cone([store.new]).iter().any(is_cast);
             store
                 .keys
                 .iter_mut()
@@ -293,7 +299,7 @@ impl Surveyor<'_> {
         }
         seen.callouts
             .iter_mut()
-            .map(|callout| &mut callout.target)
+            .flat_map(|callout| callout.arguments.iter_mut().chain([&mut callout.target]))
             .for_each(meant);
         seen
     }
@@ -324,14 +330,16 @@ impl Host for Surveyor<'_> {
             _ if message.is_static => CalloutKind::Static,
             _ => CalloutKind::Unknown,
         };
-        let names_sender = (0..3).any(|index| {
-            message.data.word(&mut state.facts, 4 + 32 * index) == self.model.sender()
-        });
+        let word = |index: usize| message.data.word(&mut state.facts, 4 + 32 * index);
+        let arguments: Vec<Term> = (0..3).map(word).collect();
         self.seen.callouts.push(Callout {
             target: message.target,
             selector: selector.map(Selector::from),
             kind,
-            names_sender,
+            names_sender: arguments.contains(&self.model.sender()),
+            arguments,
+            stores_before: self.seen.stores.len(),
+            creates: message.kind == CallKind::Create,
             reply: None,
         });
         if let (CalloutKind::Token, Some(selector)) = (kind, selector) {
@@ -388,6 +396,7 @@ impl Host for Surveyor<'_> {
                     old,
                     new: access.value,
                     wraps: false,
+                    is_cut: false,
                     when: state.branch(),
                 });
             }

@@ -22,6 +22,10 @@ pub enum Atom {
     Total(Total),
     /// Of its arguments.
     View(MethodId),
+    /// A field of a linked contract, of its keys.
+    Linked(usize, FieldId),
+    /// How many unknown calls were made while a lock did not have this value.
+    OpenCalls(FieldId, u64),
     /// Of a token and a holder.
     Tokens,
     /// The contract's own balance.
@@ -73,7 +77,14 @@ impl Atom {
     pub fn is_state(&self) -> bool {
         matches!(
             self,
-            Self::Cell(_) | Self::Total(_) | Self::View(_) | Self::Tokens | Self::Ether | Self::Now
+            Self::Cell(_)
+                | Self::Linked(..)
+                | Self::OpenCalls(..)
+                | Self::Total(_)
+                | Self::View(_)
+                | Self::Tokens
+                | Self::Ether
+                | Self::Now
         )
     }
 

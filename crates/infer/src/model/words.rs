@@ -11,6 +11,11 @@ impl Model<'_> {
     pub fn name_of(&self, atom: &Atom) -> String {
         match atom {
             Atom::Cell(field) => names::joined(self[*field].members().last()),
+            Atom::Linked(link, field) => {
+                let link = &self.links[*link];
+                names::joined([&*link.variable, &link.fields[field.0].identifier()])
+            }
+            Atom::OpenCalls(..) => "openCalls".into(),
             Atom::Total(total) => names::joined(["sumOf", &self[total.field].identifier()]),
             Atom::View(view) => names::joined([&*self[*view].name]),
             Atom::Immutable(index) => names::joined([&*self.contract.immutables[*index].name]),
@@ -60,6 +65,10 @@ impl Model<'_> {
         };
         match symbol.atom {
             Atom::Cell(field) => format!("`{}`", self[field].label()),
+            Atom::Linked(link, field) => {
+                let link = &self.links[link];
+                format!("`{}.{}`", link.contract.name, link.fields[field.0].label())
+            }
             Atom::Total(Total { field, kind, .. }) => match kind {
                 Summand::Value => format!("the sum of `{}`", self[field].label()),
                 Summand::ValueWhere(flag, setting) => format!(

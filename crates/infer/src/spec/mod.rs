@@ -13,7 +13,7 @@ use proviso_smt::Term;
 
 pub use expression::Language;
 
-use crate::model::{Atom, CalloutKind, MethodId, Model};
+use crate::model::{Atom, CalloutKind, Link, MethodId, Model, Sort};
 use crate::names::Scope;
 use crate::property::Property;
 use ghosts::Ghosts;
@@ -25,6 +25,7 @@ const SAME_BLOCK: &str = "views run in the block of the call";
 const LATER_BLOCK: &str = "time goes forward";
 const TOKENS_STAY: &str = "unknown callees do not move the contract's tokens";
 const TOKEN_MODEL: &str = include_str!("tokens.spec");
+const OPEN_CALLS: &str = include_str!("open_calls.spec");
 const TOKEN_SUMMARIES: [&str; 3] = [
     "function _.balanceOf(address holder) external => tokenBalanceOf(calledContract, holder) expect uint256;",
     "function _.transfer(address to, uint256 amount) external with (env e) =>\n        \
@@ -33,7 +34,7 @@ const TOKEN_SUMMARIES: [&str; 3] = [
      moveTokens(calledContract, from, to, amount) expect bool;",
 ];
 const REENTRY_SUMMARY: &str = "unresolved external in _._ => DISPATCH [] default HAVOC_ALL;";
-const OWN_NAMES: [&str; 14] = [
+const OWN_NAMES: [&str; 15] = [
     "addTokens",
     "each",
     "forcedEther",
@@ -42,6 +43,7 @@ const OWN_NAMES: [&str; 14] = [
     "key2",
     "laterBlock",
     "moveTokens",
+    "openCalls",
     "ordinaryCall",
     "previous",
     "sameBlock",
@@ -166,6 +168,11 @@ impl<'a> Spec<'a> {
     }
 
     fn write(&self, out: &mut String) -> std::fmt::Result {
+        if atoms_of(self.model, self.entries).any(|atom| matches!(atom, Atom::Linked(..))) {
+            for link in &self.model.links {
+                writeln!(out, "using {} as {};\n", link.contract.name, alias(link))?;
+            }
+        }
         let uses_tokens = self.model.calls(CalloutKind::Token);
         let views: BTreeSet<MethodId> = atoms_of(self.model, self.entries)
             .filter_map(|atom| {
@@ -219,7 +226,24 @@ impl<'a> Spec<'a> {
             .collect();
         self.write_environment(out, &rules.concat())?;
         self.ghosts.write(out, modifier)?;
+        self.write_open_calls(out)?;
         write!(out, "{}", rules.join("\n"))
+    }
+
+    fn write_open_calls(&self, out: &mut String) -> std::fmt::Result {
+        let is_it = |atom: &Atom| matches!(atom, Atom::OpenCalls(..));
+        let Some(Atom::OpenCalls(lock, value)) = atoms_of(self.model, self.entries).find(is_it)
+        else {
+            return Ok(());
+        };
+        let (lock, value) = (&self.model[lock], value.to_string());
+        let value = if lock.sort == Sort::Bool {
+            (value != "0").to_string()
+        } else {
+            value
+        };
+        let is_open = format!("currentContract.{} != {value}", lock.label());
+        writeln!(out, "{}", OPEN_CALLS.replace("LOCK_IS_OPEN", &is_open))
     }
 
     fn write_environment(&self, out: &mut String, rules: &str) -> std::fmt::Result {
@@ -277,6 +301,16 @@ impl<'a> Spec<'a> {
         if model.calls(CalloutKind::Token) {
             assumptions.push("tokens are plain: no fee, rebase or callback".into());
         }
+        let links = model
+            .links
+            .iter()
+            .filter(|_| property.footprint(model).linked);
+        assumptions.extend(links.map(|link| {
+            format!(
+                "`{}` is the project's `{}`",
+                link.variable, link.contract.name
+            )
+        }));
         if self.excludes_reentry() && !property.footprint(model).tokens.is_empty() {
             assumptions.push(TOKENS_STAY.into());
         }
@@ -318,7 +352,16 @@ pub fn is_scaffolding(assumption: &str) -> bool {
 
 /// Whether an assumption is one that an invariant's proof under re-entry does without.
 pub fn rules_out_reentry(assumption: &str) -> bool {
-    assumption == TOKENS_STAY || assumption.starts_with("unknown callees do not re-enter")
+    assumption == TOKENS_STAY || is_no_reentry(assumption)
+}
+
+pub fn is_no_reentry(assumption: &str) -> bool {
+    assumption.starts_with("unknown callees do not re-enter")
+}
+
+/// What a spec calls a linked contract.
+fn alias(link: &Link) -> String {
+    format!("linked{}", link.contract.name)
 }
 
 /// The names that a rule, a ghost or a variable cannot have.

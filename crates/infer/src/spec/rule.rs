@@ -55,6 +55,12 @@ impl Language for Rule<'_> {
                     field.spelled(typed(field.keys().cloned().collect())?)
                 )
             }
+            Atom::Linked(link, field) => {
+                let field = &self.model.links[*link].fields[field.0];
+                let place = field.spelled(typed(field.keys().cloned().collect())?);
+                format!("{}.{place}", super::alias(&self.model.links[*link]))
+            }
+            Atom::OpenCalls(..) => "openCalls".into(),
             Atom::Total(total) => self
                 .spec
                 .ghosts

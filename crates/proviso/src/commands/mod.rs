@@ -1,5 +1,6 @@
 //! One file per command. Each has its `Args` and a `run` that gives the exit status.
 
+mod accept;
 mod amenability;
 mod clean;
 mod completions;
@@ -37,6 +38,8 @@ pub enum Command {
     Run(Box<Watched<run::Args>>),
     /// Infer a project's properties and write the suite, without a report of verdicts
     Generate(Box<generate::Args>),
+    /// Accept a finding, with a reason, so that it no longer fails a run
+    Accept(accept::Args),
     /// Prove an existing Certora suite
     Prove(Box<Watched<prove::Args>>),
     /// Find CVL that is valid, yet proves less than it seems to
@@ -87,6 +90,7 @@ impl Command {
             Self::Amenability(args) => amenability::run(args, console),
             Self::Run(it) => it.reported.run(console, run::run),
             Self::Generate(args) => generate::run(*args, console),
+            Self::Accept(args) => accept::run(args, console),
             Self::Report(args) => args.run(console, report::run),
             Self::Python(args) => python::run(args, console),
             Self::Kani(command) => kani::run(command, console),
