@@ -37,8 +37,8 @@ use templates::Templates;
 /// For each property, unless the options give a timeout.
 const DEFAULT_BUDGET: Duration = Duration::from_secs(60);
 /// Most false properties break at once, so these are tried before any invariant is guessed.
-const SHORT_SEQUENCES: RangeInclusive<usize> = 0..=1;
-const LONG_SEQUENCES: RangeInclusive<usize> = 2..=5;
+const SHORT_SEQUENCES: RangeInclusive<usize> = 0..=2;
+const LONG_SEQUENCES: RangeInclusive<usize> = 3..=5;
 const EXPLORED_STEPS: usize = 1_500;
 const REACHABLE: &str = "reachable from deployment";
 const CALLS_ALONE: &str = "nothing but calls changes what an invariant of the spec reads";
@@ -106,12 +106,12 @@ fn find_lemmas(
     // The suite's own copies may have internal summaries in place.
     let others = target.scene.compiled().skip(1).map(|(it, _)| it.clone());
     let libraries = Vec::from_iter(others.filter(|it| it.kind == ContractKind::Library));
-    let model = Model::new(contract, &libraries);
+    let budget = options.timeout.unwrap_or(DEFAULT_BUDGET);
+    let model = Model::until(contract, &libraries, options.deadline.within(budget));
     let lab = Lab::new(&model);
     let workshop = OnceCell::new();
     for goal in goals {
         stage.working_on(&format!("invariants for {}", goal.name));
-        let budget = options.timeout.unwrap_or(DEFAULT_BUDGET);
         let deadline = options.deadline.within(budget * 2 / 3);
         let premises = goal.premises(&model);
         let settled = settle(goal, &premises, None, report, deadline).and_then(|()| {
