@@ -23,6 +23,8 @@ use crate::property::Property;
 use crate::spec::{Reentry, is_scaffolding, reserved_names, rules_out_reentry};
 use crate::{Error, Prover, Written, families, outcome};
 
+const NO_PROXY: &str =
+    "the contract runs on the storage that its constructor set, not behind a proxy";
 const NO_EARLIER: &str = "no `env` lies before the state that the property starts from";
 
 /// What all the goals of one suite share.
@@ -233,6 +235,15 @@ pub fn prove(
                 .find_map(|it| it.env.as_ref())
                 .map(|_| NO_EARLIER.into()),
         );
+        // A method that never got through may be an initialiser that only the constructor locks.
+        let is_unseen = |method| !workshop.explorer.has_succeeded(method);
+        let is_proxied = workshop
+            .explorer
+            .deployments
+            .iter()
+            .any(|it| it.cleared.is_some());
+        assumptions
+            .extend((is_proxied || model.mutators().any(is_unseen)).then(|| NO_PROXY.into()));
         return Ok(Attempt::Proved(Box::new(Proved {
             facts,
             assumptions,

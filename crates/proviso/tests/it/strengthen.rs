@@ -35,6 +35,14 @@ contract Till {
         busy = ok ? 0 : 0;
     }
 }
+contract Upgradeable {
+    uint8 version;
+    address owner;
+    uint cap;
+    constructor() { version = 255; }
+    function initialize(address first) external { require(version == 0); version = 1; owner = first; }
+    function setCap(uint next) external { require(next <= 50); cap = next; }
+}
 contract Door {
     uint busy;
     receive() external payable {}
@@ -197,4 +205,16 @@ fn what_a_proof_takes_for_granted_is_listed() {
     assert!(assumes(&report, "paysTheOrigin", "EIP-7702"));
     assert!(is_proved(&report, "idle"), "{report:#}");
     assert!(assumes(&report, "idle", "do not re-enter"));
+}
+
+#[test]
+fn a_locked_initialiser_does_not_make_everything_hold() {
+    let (_, report) = strengthened(
+        "Upgradeable",
+        "rule ownerless { assert currentContract.owner == 0; }
+        rule capped { assert currentContract.cap <= 50; }",
+    );
+    assert!(!is_proved(&report, "ownerless"));
+    assert!(is_proved(&report, "capped"), "{report:#}");
+    assert!(assumes(&report, "capped", "not behind a proxy"));
 }
