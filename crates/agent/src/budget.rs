@@ -49,11 +49,12 @@ struct Prices {
 
 impl Budget {
     pub fn parse(text: &str, adapter: Adapter) -> Result<Self, String> {
-        let budget: Self = serde_json::from_str(text).map_err(|error| error.to_string())?;
+        let budget: Self = json5::from_str(text).map_err(|error| error.to_string())?;
         let prices = budget.usd_per_million_tokens.iter();
         let mut amounts =
             (budget.caps.values().copied()).chain(prices.flat_map(|it| [it.input, it.output]));
-        if budget.total <= 0.0 || amounts.any(|amount| amount < 0.0) {
+        let is_usable = |amount: f64| amount.is_finite() && amount >= 0.0;
+        if budget.total == 0.0 || !is_usable(budget.total) || !amounts.all(is_usable) {
             return Err("`total` must be above 0, and no amount below it".into());
         }
         if adapter == Adapter::Codex && budget.usd_per_million_tokens.is_none() {
@@ -114,6 +115,7 @@ mod tests {
             (r#"{"total": 1, "caps": {"lunch": 1}}"#, "system_analysis"),
             (r#"{"total": 1, "cap": {}}"#, "unknown field `cap`"),
             (r#"{"total": 0}"#, "above 0"),
+            (r#"{"total": NaN}"#, "above 0"),
             (r#"{"total": 1, "caps": {"formalization": -1}}"#, "below"),
             (r#"{"caps": {}}"#, "total"),
         ] {
@@ -127,7 +129,7 @@ mod tests {
     #[test]
     fn the_tighter_of_cap_and_total_binds() {
         let text = r#"{"total": 10, "caps": {"property_extraction": 2},
-            "usd_per_million_tokens": {"input": 1, "output": 10}}"#;
+            "usd_per_million_tokens": {"input": 1, "output": 10}, /* Mine. */ }"#;
         let mut budget = Budget::parse(text, Adapter::Codex).unwrap();
         let usage = Usage {
             input_tokens: 750_000,

@@ -189,7 +189,7 @@ fn writing(repair: &Repair, rejected: &Rejected) -> Result<Writing, String> {
         (writing.harness_needed, writing.harness_source) = (true, source.clone());
     }
     if !repair.conf.trim().is_empty() {
-        let conf: BTreeMap<String, Value> = serde_json::from_str(&repair.conf)
+        let conf: BTreeMap<String, Value> = json5::from_str(&repair.conf)
             .map_err(|error| format!("its conf is not JSON: {error}"))?;
         let tuning = conf
             .into_iter()
