@@ -1,5 +1,7 @@
 //! A deployable contract around an abstract contract or a library.
 
+use std::collections::BTreeSet;
+
 use proviso_project::ast::{
     DataLocation, Function, FunctionKind, Mutability, Node, Parameter, Type, Visibility,
 };
@@ -28,21 +30,32 @@ pub fn harness(contract: &Contract, build: &Build) -> Option<Harness> {
         ),
         _ => return None,
     };
-    // The file need not import every base whose constructor the harness calls.
-    let called = definition
-        .bases()
-        .skip(1)
-        .filter(|base| members[0].contains(&format!(" {}(", base.name())));
-    let bases = called.map(|base| {
+    // The file need not import every base whose constructor is called, or every type that those name.
+    let functions = definition.functions();
+    let parameters = functions
+        .iter()
+        .flat_map(|it| it.parameters.iter().chain(&it.returns));
+    let types = parameters
+        .flat_map(|it| it.node.descendants())
+        .filter_map(Node::declaration);
+    let types = types.map(|it| it.enclosing("ContractDefinition").unwrap_or(it));
+    let text = members.concat();
+    let words: BTreeSet<&str> = text
+        .split(|c: char| !c.is_alphanumeric() && !"_$".contains(c))
+        .collect();
+    let needed = definition.bases().chain(types);
+    let needed =
+        needed.filter(|it| words.contains(it.name()) && it.source().name != contract.source);
+    let import = |it: Node| {
         format!(
             "import {{{}}} from \"{}\";\n",
-            base.name(),
-            quoted(&base.source().name)
+            it.name(),
+            quoted(&it.source().name)
         )
-    });
-    let bases: String = bases.collect();
+    };
+    let imports = String::from_iter(needed.map(import).collect::<BTreeSet<_>>());
     Some(Harness {
-        source: file(definition.parent()?, &bases, &header, &members),
+        source: file(definition.parent()?, &imports, &header, &members),
         name,
         is_stateful,
     })
@@ -247,7 +260,9 @@ fn wrappers(mut functions: Vec<Function>, library: &str) -> Option<(Vec<String>,
             .count()
             > 1;
         let name = if is_overloaded {
-            format!("{}{number}", function.name)
+            // The variables are called `state0` and so on.
+            let gap = if function.name == "state" { "_" } else { "" };
+            format!("{}{gap}{number}", function.name)
         } else {
             function.name.into()
         };

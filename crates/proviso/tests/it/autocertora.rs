@@ -244,6 +244,24 @@ fn discovery_loses_nothing_and_needs_no_model_cli() {
 }
 
 #[test]
+fn a_harness_compiles_whatever_its_contract_imports_and_overloads() {
+    let bench = Bench::new(&[]);
+    let base = "interface Feed {} abstract contract Base { uint256 fee; constructor(Feed) {} function setFee(uint8 x) external { fee = x; } }";
+    bench.project.write("lib/Base.sol", base);
+    let heir = r#"import {Base} from "lib/Base.sol"; abstract contract Heir is Base {}
+        library Dial {
+            struct Knob { uint256 at; }
+            function state(Knob storage knob) internal view returns (uint256) { return knob.at; }
+            function state(Knob storage knob, uint8 to) internal { knob.at = to; }
+        }"#;
+    bench.project.write("src/Heir.sol", heir);
+    let run = bench.run("generate --exclude Till");
+    run.exits(0)
+        .prints("abstract/Heir.conf")
+        .prints("libraries/Dial.conf");
+}
+
+#[test]
 fn a_model_cli_is_installed_only_after_a_yes() {
     let bench = Bench::new(&[]);
     let idle = bench.outside.script("idle", "exit 1");
