@@ -18,7 +18,9 @@ contract Meter {\r
 const STEPS: &str = "pragma solidity ^0.8.20;
 library Steps {
     function next(uint from, uint by) internal pure returns (uint) { return from + by; }
-    function unused(uint from) internal pure returns (uint) { return from - 1; }
+    // Nothing calls these, although one has a method's name and the other a variable's.
+    function park(uint from) internal pure returns (uint) { return from - 1; }
+    function level(uint from) internal pure returns (uint) { return park(from) - 1; }
 }
 ";
 const RAISES: &str = "rule raises(env e, uint by) {
