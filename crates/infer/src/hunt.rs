@@ -173,6 +173,11 @@ impl<'a> Guesses<'a> {
             let milder = Property::new(&property.name, "", property.form.clone(), [!grave]);
             let mut causes: Vec<Cause> = self.records[index].breaks.keys().copied().collect();
             causes.retain(|&cause| self.probed.insert((index, cause)));
+            for cause in causes.iter().filter(|&&cause| cause != Cause::Deployment) {
+                let breaks = self.records[index].breaks[cause].iter();
+                breaks.for_each(|(transition, _)| explorer.magnify(*transition));
+            }
+            self.check(explorer, [index]);
             for _ in 0..FEW_ROUNDS {
                 causes.retain(|cause| !self.records[index].grave.contains(cause));
                 if !causes.is_empty() && causes.len() <= findings::MAX_DISAGREEING {

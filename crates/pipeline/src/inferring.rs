@@ -174,7 +174,7 @@ impl<'a> Plan<'a> {
         });
         let cut = self.budget(targets).filter(|_| was_cut).map(|budget| {
             let seconds = budget.as_secs_f64().round();
-            format!("The time budget of {seconds} s left some guesses untried. Run again to go on from there, or raise --time-budget.")
+            format!("The time budget of {seconds} s left some guesses untried. Raise it with --time-budget.")
         });
         gone.chain(advice).chain(cut).collect()
     }

@@ -1,7 +1,7 @@
 //! Verdicts on the suites as they were written.
 
 use std::path::Path;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use proviso_infer::{Described, UNDER_REENTRY, rules_out_reentry};
 use proviso_prover::{Options, Selection, Suite};
@@ -10,6 +10,8 @@ use proviso_work::Deadline;
 
 use crate::inferring::INFERENCE_SHARE;
 use crate::{Error, Generated};
+
+const LEAST_TIMEOUT: Duration = Duration::from_secs(1);
 
 impl Generated {
     /// Reads each conf back from disk, exactly as `proviso prove` would.
@@ -25,10 +27,23 @@ impl Generated {
     ) -> Result<Vec<PropertyResult>, Error> {
         let mut suite = Suite::load(&self.root.join(conf), &self.root)?;
         suite.name = Some(conf.display().to_string());
-        let mut units = suite.units(&Selection::default())?;
+        let units = suite.units(&Selection::default())?;
         let can_wait = |name: &str| known.iter().any(|it| it.name == name && !it.is_urgent);
-        units.sort_by_key(|unit| can_wait(&unit.property));
-        Ok(suite.prove(&units, options, &self.solver))
+        let (later, first): (Vec<_>, Vec<_>) = (units.into_iter())
+            .partition(|unit| self.unspent.is_some() && can_wait(&unit.property));
+        let mut results = Vec::new();
+        for (units, parts) in [(first, 2), (later, 10)] {
+            // Under a budget no one proof may take all the time that is left.
+            let most = self.unspent.map(|_| options.deadline.remaining() / parts);
+            let options = Options {
+                timeout: most.map(|it| it.max(LEAST_TIMEOUT)).or(options.timeout),
+                ..options.clone()
+            };
+            if !units.is_empty() {
+                results.extend(suite.prove(&units, &options, &self.solver));
+            }
+        }
+        Ok(results)
     }
 
     fn verdicts(&self) -> Result<Report, Error> {

@@ -60,8 +60,28 @@ const HANDLERS: &[(&str, Handler)] = &[
     }),
     ("stopPrank()", Script::stop),
     ("stopBroadcast()", Script::stop),
-    ("addr(uint256)", |_, _, cheat| {
-        Some(vec![address_of(cheat.word(0)?)?.into()])
+    ("addr(uint256)", Script::address_of_key),
+    ("rememberKey(uint256)", Script::address_of_key),
+    ("computeCreateAddress(address,uint256)", |_, _, cheat| {
+        Some(vec![
+            cheat
+                .address(0)?
+                .create(cheat.word(1)?.try_into().ok()?)
+                .into(),
+        ])
+    }),
+    ("getNonce(address)", |_, context, cheat| {
+        let account = context
+            .journaled_state
+            .load_account(cheat.address(0)?)
+            .ok()?;
+        Some(vec![U256::from(account.info.nonce).into()])
+    }),
+    ("getBlockTimestamp()", |_, context, _| {
+        Some(vec![context.block.timestamp.into()])
+    }),
+    ("getBlockNumber()", |_, context, _| {
+        Some(vec![context.block.number.into()])
     }),
     ("label(address,string)", |_, _, _| Some(Vec::new())),
     // The block's number follows its time.
@@ -216,6 +236,10 @@ impl Script {
     fn stop(&mut self, _: &mut Context, _: &Cheat) -> Reply {
         self.disguise = None;
         Some(Vec::new())
+    }
+
+    fn address_of_key(&mut self, _: &mut Context, cheat: &Cheat) -> Reply {
+        Some(vec![address_of(cheat.word(0)?)?.into()])
     }
 
     fn default_word(&mut self, _: &mut Context, cheat: &Cheat) -> Reply {

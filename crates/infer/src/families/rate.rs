@@ -296,8 +296,9 @@ impl Expectation for Price {
         match () {
             _ if !is_redeemable || breaks.len() > MAX_DISAGREEING => None,
             _ if !has_large_loss => Some(Level::LikelyBug),
-            _ if evidence.cause == Cause::Outside => None,
-            _ if own.iter().all(is_dilution) => Some(Level::LikelyBug),
+            _ if evidence.cause != Cause::Outside && own.iter().all(is_dilution) => {
+                Some(Level::LikelyBug)
+            }
             _ => Some(Level::Question),
         }
     }
@@ -321,7 +322,10 @@ impl Expectation for Price {
             .take(&step.after, &step.step)
             .map(|second| reading.moved_to(&second));
         let repeats = again.is_some_and(|second| self.is_beyond_rounding(&second) == Some(true));
-        Some(match repeats && !reading.lab.model.restricted.contains(&reading.call()?.method) {
+        let is_open = reading
+            .call()
+            .is_some_and(|it| !reading.lab.model.restricted.contains(&it.method));
+        Some(match repeats && is_open {
             true => (Level::LikelyBug, "A caller with no role takes value from the other holders, and can do so again.".into()),
             false => (Level::Question, "The holders lose value. That is right only if this is a fee or a loss that they are meant to bear.".into()),
         })

@@ -11,6 +11,8 @@ use proviso_work::Deadline;
 use super::frontier::Position;
 use super::sketch::Sketch;
 use super::uses::Purpose;
+use super::values::{number_of, set_number};
+use super::world::TOKEN_BITS;
 use super::{Call, Cause, Explorer, Lab, Reading, Step, Transition};
 use crate::model::{Atom, FieldId, MethodId};
 use crate::property::{Form, Property};
@@ -239,6 +241,36 @@ impl<'a> Explorer<'a> {
                 false => !claim,
             };
             self.solve(helper, self.origins[run[0]], &steps, goal);
+        }
+    }
+
+    /// Runs the history of a transition again with every amount a million times as large. A rounding
+    /// error stays as small as it was, and a loss that is meant grows.
+    pub fn magnify(&mut self, transition: usize) {
+        let (model, factor) = (self.lab.model, U256::from(1_000_000));
+        let mut position = Position {
+            last: None,
+            depth: 0,
+            ..self.origins[transition]
+        };
+        for mut step in self.history(transition).1 {
+            match &mut step {
+                Step::Call { call, .. } => {
+                    call.value = call.value.saturating_mul(factor);
+                    let usages = &self.generator.uses[call.method.0].words;
+                    for (leaf, usage) in call.leaves(model).into_iter().zip(usages) {
+                        let is_amount = usage.purpose == Purpose::Other;
+                        if let Some(number) = number_of(leaf).filter(|_| is_amount) {
+                            set_number(leaf, number.wrapping_mul(factor));
+                        }
+                    }
+                }
+                Step::Gift { amount, .. } if amount.bit_len() < TOKEN_BITS => *amount *= factor,
+                _ => {}
+            }
+            if let Some(taken) = self.lab.take(&self.state(position), &step) {
+                position = self.record(position, taken, false);
+            }
         }
     }
 

@@ -24,9 +24,8 @@ use crate::spec::{Reentry, Support};
 use goal::{Effort, Goal};
 use screen::Attempt;
 
-/// The parts of the time that is left which the last pass gives to what matters, and then to the rest.
-const REPEAT_SHARE: f64 = 0.4;
-const LESSER_SHARE: f64 = 0.8;
+/// The part of the time that is left which goes to the properties that have run out of time before.
+const SLOW_SHARE: f64 = 0.75;
 
 pub fn share_of(deadline: Deadline, share: f64) -> Deadline {
     deadline.within(deadline.remaining().mul_f64(share))
@@ -78,6 +77,10 @@ impl Candidate {
         }
     }
 
+    fn is_slow(&self) -> bool {
+        self.goals.values().any(|goal| goal.has_timed_out)
+    }
+
     pub fn is_in_suite(&self) -> bool {
         matches!(self.standing, Standing::Holding | Standing::Broken)
     }
@@ -97,37 +100,39 @@ impl Candidate {
 
 impl Induction<'_> {
     pub fn settle(&mut self) -> Result<(), Error> {
-        self.settle_with(Pass::WhatMatters)?;
         self.settle_with(Pass::Everything)
     }
 
     /// Short of [`Pass::Everything`], lesser rules are left as if they held.
     pub fn settle_with(&mut self, pass: Pass) -> Result<(), Error> {
         let (model, screen) = (self.screen.model, self.screen);
-        let matters = |it: &Property| {
-            it.is_invariant() || it.importance == Importance::Key || it.expectation.is_some()
-        };
-        // What matters has had passes of its own, and a hard proof must not leave nothing for the rest.
-        let cut_off_after = |share| screen.cutoff.set(share_of(screen.deadline, share));
-        cut_off_after(if pass == Pass::Everything {
-            REPEAT_SHARE
-        } else {
-            1.0
-        });
-        // Rules wait for the invariants, and products for what is cheap, in case time runs out.
-        let is_linear = |it: &Property| supports::is_linear(model, it);
-        while self.round(pass, |it| it.is_invariant() && is_linear(it))? {}
-        while self.round(pass, |it| matters(it) && is_linear(it))? {}
-        while self.round(pass, matters)? {}
-        if pass == Pass::Everything {
-            cut_off_after(LESSER_SHARE);
-            for importance in [Importance::Normal, Importance::Supporting] {
-                let is_due = |it: &Property| matters(it) || it.importance <= importance;
-                while self.round(pass, |it| is_due(it) && is_linear(it))? {}
+        let rank = |it: &Candidate| {
+            let it = &it.property;
+            let matters = it.importance == Importance::Key || it.expectation.is_some();
+            match (it.is_invariant(), matters, it.importance) {
+                // Rules wait for the invariants that they may need.
+                (true, ..) if supports::is_linear(model, it) => 0,
+                (true, ..) | (_, true, _) => 1,
+                (.., Importance::Normal) => 2,
+                _ => 3,
             }
-            while self.round(pass, |_| true)? {}
+        };
+        let ranks = 0..if pass == Pass::Everything { 4 } else { 2 };
+        // A few hard proofs must not leave no time for the many easy ones, nor for those that leaned on them.
+        for (is_slow, share) in [
+            (Some(false), 1.0),
+            (Some(true), SLOW_SHARE),
+            (Some(false), 1.0),
+            (None, 1.0),
+        ] {
+            screen.cutoff.set(share_of(screen.deadline, share));
+            for last in ranks.clone() {
+                let is_due = |it: &Candidate| {
+                    is_slow.is_none_or(|slow| slow == it.is_slow()) && rank(it) <= last
+                };
+                while self.round(pass, is_due)? {}
+            }
         }
-        screen.cutoff.set(Deadline::never());
         Ok(())
     }
 
@@ -152,9 +157,9 @@ impl Induction<'_> {
         let model = self.screen.model;
         let footprint = property.footprint(model);
         // The other methods keep it trivially, which the proof of the written suite confirms.
-        let methods = model
-            .mutators()
-            .filter(|&method| model.disturbs(method, &footprint));
+        let methods = model.mutators().filter(|&method| {
+            model.disturbs(method, &footprint) && model.batchers().all(|it| it != method)
+        });
         match &property.form {
             Form::Invariant => {
                 let outside = footprint.is_exposed().then_some(Case::Outside);
@@ -231,7 +236,7 @@ impl Induction<'_> {
     }
 
     /// Tries the open goals of some properties once. Returns whether there were any.
-    fn round(&mut self, pass: Pass, is_due: impl Fn(&Property) -> bool) -> Result<bool, Error> {
+    fn round(&mut self, pass: Pass, is_due: impl Fn(&Candidate) -> bool) -> Result<bool, Error> {
         self.wake_fallbacks();
         let mut open: Vec<(usize, Case, &Goal)> = Vec::new();
         for (index, it) in self
@@ -239,7 +244,7 @@ impl Induction<'_> {
             .iter()
             .enumerate()
             .filter(|(_, it)| it.is_in_suite() && it.goals.values().any(|goal| !goal.is_settled))
-            .filter(|(_, it)| is_due(&it.property))
+            .filter(|(_, it)| is_due(it))
         {
             open.extend(
                 it.goals
@@ -261,18 +266,18 @@ impl Induction<'_> {
                     <= self.screen.jobs()
             });
         }
-        // Likewise a property that ran out of time in one method waits to see whether that one is proved.
-        let mut retried: BTreeMap<usize, usize> = BTreeMap::new();
+        // Likewise a property meets the methods with hard arithmetic a few at a time.
+        let mut taken: BTreeMap<usize, usize> = BTreeMap::new();
         open.sort_by_key(|(index, _, goal)| (*index, !goal.has_timed_out));
-        open.retain(|&(index, _, goal)| {
-            let property = &self.candidates[index].property;
+        open.retain(|&(index, case, goal)| {
             // A failure, which tells the search for bugs where to look, may lie in any method.
-            let is_first_look = property.expectation.is_some() && !goal.has_timed_out;
-            let count = retried.entry(index).or_default();
-            *count += usize::from(!is_first_look);
-            is_first_look
-                || *count <= self.screen.jobs()
-                || supports::is_linear(self.screen.model, property)
+            let is_first_look =
+                self.candidates[index].property.expectation.is_some() && !goal.has_timed_out;
+            let is_hard =
+                matches!(case, Case::Method(it) if self.screen.model[it].behaviour.has_products);
+            let count = taken.entry(index).or_default();
+            *count += usize::from(is_hard && !is_first_look);
+            !is_hard || is_first_look || *count <= self.screen.jobs()
         });
         let attempt = |&(index, case, goal): &(usize, Case, &Goal)| {
             let attempt = self.attempt(&self.candidates[index].property, case, goal.effort);

@@ -97,11 +97,9 @@ pub fn hypothesis(model: &Model, invariant: &Rc<Property>) -> Support {
 
 impl<'a> Screen<'a> {
     pub fn new(model: &'a Model<'a>, prover: &'a Prover, deadline: Deadline) -> Self {
-        let bounds_loops = Cell::new(
-            model
-                .mutators()
-                .any(|method| model[method].behaviour.unbounded),
-        );
+        let bounds_loops = Cell::new(model.mutators().any(|method| {
+            model[method].behaviour.unbounded && model.batchers().all(|it| it != method)
+        }));
         Self {
             model,
             prover,

@@ -14,6 +14,8 @@ pub struct Behaviour {
     /// Whether a loop or a hash has no bound that the executor could see.
     pub unbounded: bool,
     pub always_reverts: bool,
+    /// Whether it multiplies or divides unknowns, which is what makes a proof slow.
+    pub has_products: bool,
     /// What must hold for it to succeed.
     pub guards: Vec<Term>,
     pub stores: Vec<Store>,
@@ -26,6 +28,8 @@ pub struct Behaviour {
     pub reads_the_clock: bool,
     /// Whether it makes a call whose selector someone else chose.
     pub relays_calls: bool,
+    /// Whether it runs, by delegating to the contract itself, calls that its caller chose.
+    pub batches: bool,
     pub flows: Vec<Flow>,
     pub callouts: Vec<Callout>,
     /// The words of its result, when that has a fixed size.

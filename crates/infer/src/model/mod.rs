@@ -93,8 +93,13 @@ impl<'a> Model<'a> {
             .cloned()
             .map(Program::new)
             .collect();
+        let deadline = deadline.within(deadline.remaining() / 4);
         for method in model.method_ids() {
-            model.methods[method.0].behaviour = survey::run(&model, &programs, method, deadline);
+            let waiting = (model.methods.len() - method.0) as u32;
+            let until = deadline.within(deadline.remaining() / (1 + waiting.isqrt()));
+            model.methods[method.0].behaviour = survey::run(&model, &programs, method, until);
+            let it = &model[method];
+            crate::trace(|| format!("read {}, in full: {}", it.name, it.behaviour.complete));
         }
         model.keys = keys::Keys::of(&model);
         model.restricted = model.find_restricted();
@@ -111,6 +116,17 @@ impl<'a> Model<'a> {
 
     pub fn mutators(&self) -> impl Iterator<Item = MethodId> {
         self.method_ids().filter(|&method| !self[method].is_view())
+    }
+
+    /// The methods that do nothing but run the others in turn, as a `multicall` does. What each of the
+    /// others keeps, these keep too. A payable one could spend its ETH twice.
+    pub fn batchers(&self) -> impl Iterator<Item = MethodId> {
+        self.mutators().filter(|&method| {
+            let it = &self[method].behaviour;
+            let is_idle =
+                it.stores.is_empty() && it.callouts.is_empty() && !it.writes_other_storage;
+            it.batches && is_idle && !self[method].is_payable()
+        })
     }
 
     pub fn writers(&self, field: FieldId) -> impl Iterator<Item = MethodId> {

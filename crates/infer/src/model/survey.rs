@@ -15,7 +15,8 @@ use proviso_work::Deadline;
 use rustc_hash::FxHashMap;
 
 use super::{
-    Behaviour, Callout, CalloutKind, FieldId, Flow, MethodId, Model, Store, is_static, rewritten,
+    Behaviour, Callout, CalloutKind, FieldId, Flow, MethodId, Model, Store, is_linear, is_static,
+    rewritten,
 };
 
 pub const BALANCE_OF: [u8; 4] = [0x70, 0xa0, 0x82, 0x31];
@@ -39,7 +40,7 @@ pub(super) fn run(
     method: MethodId,
     deadline: Deadline,
 ) -> Behaviour {
-    let deadline = deadline.within(TIME_PER_METHOD.min(deadline.remaining() / 4));
+    let deadline = deadline.within(TIME_PER_METHOD);
     // The later methods, and all of inference, need room for terms of their own.
     let most_terms = terms_in_scope() + MOST_TERMS.saturating_sub(terms_in_scope()) / 4;
     let should_stop = Arc::new(move || deadline.expired() || terms_in_scope() > most_terms);
@@ -81,7 +82,8 @@ pub(super) fn run(
     let outcome = engine.call(&mut surveyor, state.clone(), MAIN, &message, Reverts::Drop);
 
     let seen = &mut surveyor.seen;
-    seen.complete = engine.gaps.iter().all(|gap| gap.kind == GapKind::LoopBound);
+    let was_followed = engine.gaps.iter().all(|gap| gap.kind == GapKind::LoopBound);
+    (seen.complete, seen.batches) = (was_followed && !seen.batches, was_followed && seen.batches);
     seen.unbounded = engine.gaps.iter().any(|gap| gap.kind == GapKind::LoopBound);
     seen.always_reverts = outcome.returned.is_none();
     if let Some(mut exit) = outcome.returned {
@@ -301,12 +303,25 @@ impl Surveyor<'_> {
             .iter_mut()
             .flat_map(|callout| callout.arguments.iter_mut().chain([&mut callout.target]))
             .for_each(meant);
+        let all_linear = seen
+            .results()
+            .chain(seen.guards.iter().copied())
+            .all(is_linear);
+        seen.has_products = !all_linear;
         seen
     }
 }
 
 impl Host for Surveyor<'_> {
     fn call(&mut self, engine: &mut Engine, mut state: State, message: &Message) -> Outcome {
+        // Each of those calls is read on its own. Following them here would read all of them again, at every depth.
+        if message.target == self.this
+            && message.is_delegated()
+            && message.data.selector(&mut state.facts).is_none()
+        {
+            self.seen.batches = true;
+            return engine.reply(state, message, |_, _| {});
+        }
         if engine.precompile_at(&state, message).is_some()
             || engine.account_at(&state, message.target).is_some()
         {

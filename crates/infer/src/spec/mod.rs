@@ -15,7 +15,7 @@ pub use expression::Language;
 
 use crate::model::{Atom, CalloutKind, Link, MethodId, Model, Sort};
 use crate::names::Scope;
-use crate::property::Property;
+use crate::property::{Form, Property};
 use ghosts::Ghosts;
 
 pub const NOT_ZERO: &str = "the caller is not the zero address";
@@ -301,14 +301,11 @@ impl<'a> Spec<'a> {
         if model.calls(CalloutKind::Token) {
             assumptions.push("tokens are plain: no fee, rebase or callback".into());
         }
-        let links = model
-            .links
-            .iter()
-            .filter(|_| property.footprint(model).linked);
-        assumptions.extend(links.map(|link| {
+        let is_parametric = matches!(property.form, Form::Invariant | Form::AnyCall { .. });
+        assumptions.extend(model.batchers().filter(|_| is_parametric).map(|method| {
             format!(
-                "`{}` is the project's `{}`",
-                link.variable, link.contract.name
+                "`{}` only runs the other methods in turn, and is left out",
+                model[method].name
             )
         }));
         if self.excludes_reentry() && !property.footprint(model).tokens.is_empty() {

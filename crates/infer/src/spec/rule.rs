@@ -183,6 +183,7 @@ impl<'a> Rule<'a> {
     fn filter(&self, excluded: &[MethodId], skip_views: bool) -> String {
         let views = skip_views.then(|| "!f.isView && !f.isPure".to_owned());
         let mut excluded = [excluded, self.spec.dead].concat();
+        excluded.extend(self.model.batchers());
         excluded.sort();
         excluded.dedup();
         let others = excluded

@@ -6,6 +6,7 @@ mod bench;
 mod certora;
 mod faults;
 mod hazards;
+mod inference;
 mod judge;
 mod kani;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]

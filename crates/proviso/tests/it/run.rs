@@ -9,7 +9,7 @@ use crate::support::{RECORD, Run, Scratch, repository};
 const VAULT: &str = "examples/vault/src/Vault.sol";
 const VAULT_CONF: &str = "certora/confs/contracts/Vault.conf";
 
-fn source(path: &str) -> String {
+pub fn source(path: &str) -> String {
     std::fs::read_to_string(repository().join(path)).unwrap()
 }
 
@@ -17,7 +17,7 @@ fn protocol(name: &str) -> String {
     source(&format!("crates/proviso/tests/protocols/{name}.sol"))
 }
 
-fn project(sources: &[(&str, String)]) -> Scratch {
+pub fn project(sources: &[(&str, String)]) -> Scratch {
     let scratch = Scratch::new();
     for (name, text) in sources {
         scratch.write(&format!("src/{name}.sol"), text);
@@ -26,33 +26,33 @@ fn project(sources: &[(&str, String)]) -> Scratch {
 }
 
 /// The timeout is long so that a busy machine changes no answer.
-fn run(scratch: &Scratch) -> Run {
+pub fn run(scratch: &Scratch) -> Run {
     scratch.run(&["run", "--json", "--no-run-check", "--timeout", "200"])
 }
 
-fn list<'a>(report: &'a Value, key: &str) -> &'a [Value] {
+pub fn list<'a>(report: &'a Value, key: &str) -> &'a [Value] {
     report[key].as_array().map_or(&[], Vec::as_slice)
 }
 
-fn text<'a>(value: &'a Value, key: &str) -> &'a str {
+pub fn text<'a>(value: &'a Value, key: &str) -> &'a str {
     value[key].as_str().unwrap_or_default()
 }
 
 /// The results of one `Contract.property`.
-fn results<'a>(report: &'a Value, name: &str) -> Vec<&'a Value> {
+pub fn results<'a>(report: &'a Value, name: &str) -> Vec<&'a Value> {
     let is_it = |result: &&Value| {
         format!("{}.{}", text(result, "contract"), text(result, "property")) == name
     };
     list(report, "results").iter().filter(is_it).collect()
 }
 
-fn is_verified(report: &Value, name: &str) -> bool {
+pub fn is_verified(report: &Value, name: &str) -> bool {
     let results = results(report, name);
     !results.is_empty() && results.iter().all(|result| result["verdict"] == "verified")
 }
 
 #[track_caller]
-fn assert_verified(report: &Value, names: &[&str]) {
+pub fn assert_verified(report: &Value, names: &[&str]) {
     for name in names {
         assert!(
             is_verified(report, name),
