@@ -55,7 +55,9 @@ def passes(test: str) -> bool:
 
 def is_found(bug: Json, seed: int, forge: bool) -> bool:
     method = f"{bug['contract']}.{bug['method']}("
-    found = [it for it in alarms(bug["contract"], bug, seed) if any(c["method"].startswith(method) for c in it["calls"])]
+    found = [
+        it for it in alarms(bug["contract"], bug, seed) if any(c["method"].startswith(method) for c in it["calls"])
+    ]
     if not found or not forge:
         return bool(found)
     fails = not any(passes(finding["test"]) for finding in found)

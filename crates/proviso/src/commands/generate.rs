@@ -47,7 +47,7 @@ pub struct Args {
     /// Seconds for the hardest single proof of a guess [default: 20]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     timeout: Option<Duration>,
-    /// Seconds for inferring and proving; what matters most is tried first
+    /// Seconds for inferring and proving; what matters most is tried first [default: 50, and more past 1,000 lines]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     time_budget: Option<Duration>,
     /// Proofs to run at once [default: one for each core]
