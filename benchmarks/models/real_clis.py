@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 sys.dont_write_bytecode = True
-from mock import Mock  # noqa: E402
+from loopback import Mock  # noqa: E402
 
 PROVISO = str(Path(os.environ.get("PROVISO", "target/release/proviso")).absolute())
 VAULT = Path(__file__).parents[2] / "examples/vault"
