@@ -83,7 +83,8 @@ class Reports(InProject):
             expect(page.locator("h1")).to_contain_text(f"Vault{MARKUP}\\u{{1b}}[2J")
         tokens = MarkdownIt("commonmark").enable("table").parse((self.project / "r.md").read_text(encoding="utf-8"))
         self.assertEqual(
-            {child.type for token in tokens for child in token.children or []}, {"text", "softbreak", "strong_open", "strong_close"}
+            {child.type for token in tokens for child in token.children or []},
+            {"text", "softbreak", "strong_open", "strong_close"},
         )
         self.assertEqual([token.tag for token in tokens if token.type == "heading_open"], ["h2"])
         self.assertFalse(any("img" in token.content for token in tokens if token.type == "html_block"))
