@@ -3,7 +3,7 @@ description: Prove the properties of a Solidity project, and fail if a proof is 
 inputs:
   args:
     description: The command and its arguments. Globs are expanded. If there are several lines, each is one argument
-    default: run . --yes
+    default: run . --yes --timeout 20
   working-directory:
     description: Where to run it
     default: .

@@ -39,7 +39,7 @@ class Reports(InProject):
         log = json.loads((self.project / "r.sarif").read_text(encoding="utf-8"))
         jsonschema.validate(log, schema, format_checker=jsonschema.FormatChecker())
         for junit in SCHEMAS.glob("*.xsd"):
-            xmlschema.validate(self.project / "r.xml", junit)
+            xmlschema.XMLSchema(junit).validate(self.project / "r.xml")
 
     def render(self, report: Any) -> None:
         self.write("r.json", json.dumps(report))

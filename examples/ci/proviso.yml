@@ -22,7 +22,7 @@ jobs:
       - uses: OWNER/proviso@v0.1.0
         id: proviso
         with:
-          args: run . --yes
+          args: run . --yes --timeout 20
           # Empty on a push, whose report becomes the next baseline.
           baseline-branch: ${{ github.base_ref }}
       - uses: github/codeql-action/upload-sarif@v4
