@@ -200,7 +200,7 @@ fn a_folder_that_cannot_be_written_costs_only_the_cache() {
     ));
     set_mode(0o755);
     assert_eq!(verdicts(&report), expected);
-    blocked.exits(2).warns("cannot write");
+    blocked.exits(2).warns("Vault.sol/certora");
     assert_eq!(contents(&scratch), before);
 }
 
