@@ -61,12 +61,12 @@ def row(*cells: object) -> None:
 
 
 def solidity(project: Path) -> dict[str, Cost]:
-    run = ["run", "--yes", "--no-run-check", "--time-budget", "40"]
+    run = ["run", "--yes", "--no-run-check"]
     costs = {"`amenability`": proviso(project, "amenability", ".")}
     shutil.rmtree(f"{project}.cache")
     costs["`run`, nothing cached"] = proviso(project, *run)
     costs["`run`, unchanged"] = proviso(project, *run)
-    costs["`generate`, unchanged"] = proviso(project, "generate", "--yes", "--time-budget", "40")
+    costs["`generate`, unchanged"] = proviso(project, "generate", "--yes")
     confs = [str(path.relative_to(project)) for path in sorted(project.glob("certora/confs/*/*.conf"))]
     costs["`prove --check-only`"] = proviso(project, "prove", *confs, "--check-only")
     costs["`lint`"] = proviso(project, "lint", *confs)
@@ -75,7 +75,7 @@ def solidity(project: Path) -> dict[str, Cost]:
     edited = max(project.glob("contracts/*.sol"), key=lambda path: path.stat().st_size)
     edited.write_text(edited.read_text().replace("emit ", "gasleft(); emit ", 1))
     costs["`prove`, one function edited"] = proviso(project, "prove", *confs)
-    costs["`mutate --sample 10`"] = proviso(project, "mutate", "--sample", "10")
+    costs["`mutate --sample 5`"] = proviso(project, "mutate", "--sample", "5")
     return costs
 
 
