@@ -96,6 +96,7 @@ pub(crate) fn maps(report: &Report) -> Vec<ContractMap<'_>> {
                     it.refuted.is_empty(),
                     !it.proved.is_empty(),
                     it.undecided.is_empty(),
+                    (it.named, it.proved.len()),
                     it.name,
                 )
             });

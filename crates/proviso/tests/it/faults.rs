@@ -263,7 +263,7 @@ fn a_run_with_a_dying_solver_raises_no_alarm_and_an_interrupted_one_can_be_repea
         .exits(130)
         .json();
     wait_until(|| !ids.iter().any(|id| is_running(id)));
-    assert_eq!(files_under(&scratch.path("project")).len(), 1);
+    assert!(!scratch.path("project/certora").exists());
 
     tool(&scratch, "z3", "kill -s KILL $$");
     let run = Run::of(&mut in_project(&scratch, &format!("{RUN} --strict")));

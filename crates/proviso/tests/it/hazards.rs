@@ -55,7 +55,8 @@ fn a_corrupt_cache_is_a_miss() {
         .concat()
     };
     let neighbour = fs::read(&files_under(&scratch.cache().join("verdicts"))[0]).unwrap();
-    let damages: [(&str, &dyn Fn(&[u8]) -> Vec<u8>); 4] = [
+    type Damage<'a> = &'a dyn Fn(&[u8]) -> Vec<u8>;
+    let damages: [(&str, Damage); 4] = [
         ("verdicts", &forge),
         ("verdicts", &|_| Vec::new()),
         ("verdicts", &|bytes| {

@@ -55,7 +55,7 @@ pub fn unpack(archive: &Path, folder: &Path) -> io::Result<()> {
         if entry.is_symlink() {
             let mut target = String::new();
             entry.read_to_string(&mut target)?;
-            proviso_tools::system::symlink(descending(&target)?.as_ref(), &path)?;
+            proviso_tools::system::symlink(descending(&target)?, &path)?;
         } else {
             let mode = entry.unix_mode().unwrap_or(0o644) & 0o755 | 0o600;
             let mut file = OpenOptions::new()
