@@ -107,7 +107,8 @@ impl<'a> Plan<'a> {
             let inferred =
                 proviso_infer::infer(&target.contract, &target.libraries(), &prover, &limits)
                     .map_err(|error| error.to_string())?;
-            if !inferred.was_cut {
+            // A guess that a crash left open may be false, and a later run must be free to drop it.
+            if !inferred.was_cut && !solver.has_crashed() {
                 proving.cache.put(key, &inferred);
             }
             Ok::<_, String>(inferred)

@@ -34,6 +34,7 @@ mod z3;
 
 use std::fmt;
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock};
 
 use proviso_work::{Deadline, Stop};
@@ -50,6 +51,7 @@ const DEFAULT_MEGABYTES: u32 = 2048;
 pub struct Solver {
     pool: Arc<z3::Pool>,
     seed: u32,
+    crashed: Arc<AtomicBool>,
     memory: Option<Arc<recall::Memory>>,
 }
 
@@ -89,6 +91,7 @@ impl Solver {
             pool: Arc::new(z3::Pool::new(program, DEFAULT_MEGABYTES)),
             seed: setting("PROVISO_SOLVER_SEED"),
             memory: None,
+            crashed: Arc::default(),
         }
     }
 
@@ -100,6 +103,11 @@ impl Solver {
     pub fn with_memory(self, megabytes: u32) -> Self {
         let pool = Arc::new(z3::Pool::new(self.pool.program.clone(), megabytes));
         Self { pool, ..self }
+    }
+
+    /// Whether a crash of Z3 has cost it, or a clone of it, an answer.
+    pub fn has_crashed(&self) -> bool {
+        self.crashed.load(Ordering::Relaxed)
     }
 
     pub fn session(&self, deadline: Deadline) -> Session {

@@ -1,5 +1,8 @@
 //! Several queries over the same hypotheses.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use proviso_work::Deadline;
 
 use super::recall::Recall;
@@ -16,12 +19,14 @@ pub struct Session {
     pub(super) hypotheses: Vec<Term>,
     models: Vec<Model>,
     recall: Option<Recall>,
+    crashed: Arc<AtomicBool>,
 }
 
 impl Session {
     pub(super) fn new(solver: Solver, deadline: Deadline) -> Self {
         Self {
             recall: solver.memory.clone().map(Recall::new),
+            crashed: solver.crashed.clone(),
             search: Search::new(solver, deadline),
             hypotheses: Vec::new(),
             models: Vec::new(),
@@ -90,6 +95,9 @@ impl Session {
             Some(recall) => recall.answer(&query.assertions(), holds, search),
             None => search(),
         };
+        if matches!(&answer, Answer::Unknown(it) if matches!(it.reason, GaveUp::Died(_))) {
+            self.crashed.store(true, Ordering::Relaxed);
+        }
         let model = match answer {
             Answer::Sat(model) if holds(&model) => model,
             Answer::Sat(_) => return GaveUp::Incomplete.into(),
