@@ -27,6 +27,8 @@ pub struct Settings {
     pub optimistic_hashing: bool,
     /// How many paths with unlike memory are kept apart in the outermost frame, before they are merged.
     pub outer_paths: usize,
+    /// Run a caller once for each length of a reply, if it has one of a few.
+    pub splits_replies: bool,
     /// Polled often. Once it holds, every open path ends in a gap.
     pub should_stop: ShouldStop,
 }
@@ -39,6 +41,7 @@ impl Default for Settings {
             hashing_bound: 224,
             optimistic_hashing: false,
             outer_paths: crate::symbolic::MOST_KEPT_APART,
+            splits_replies: false,
             should_stop: Arc::new(|| false),
         }
     }

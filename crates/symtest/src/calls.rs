@@ -96,10 +96,18 @@ impl Run<'_> {
             return self.create(engine, state, message);
         }
         if let Some(number) = engine.precompile_at(&state, message) {
-            return match number {
-                ECRECOVER if self.has_signed => engine.call_real_precompile(state, number, message),
-                _ => engine.call_precompile(state, number, message),
-            };
+            if number == ECRECOVER {
+                if self.keys.has_signed {
+                    return engine.call_real_precompile(state, number, message);
+                }
+                if !engine.is_replay() {
+                    let input = [0, 32, 64, 96].map(|at| message.data.word(&mut state.facts, at));
+                    self.keys
+                        .recoveries
+                        .push((input, engine.recover_signer(input)));
+                }
+            }
+            return engine.call_precompile(state, number, message);
         }
         if !target.is_int_constant() && only_account(&state, target).flatten().is_none() {
             engine.assumes(

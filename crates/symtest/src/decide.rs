@@ -14,7 +14,6 @@ use proviso_work::progress::Stage;
 use proviso_work::{Cache, Deadline, Key, KeyBuilder, run_units};
 
 use crate::arguments::{LENGTH_OF, parameter_types};
-use crate::cheats::real_address;
 use crate::flags::Lengths;
 use crate::invariants::FALLBACK;
 use crate::run::{DEFAULT_SENDER, Run, Transaction, address_term};
@@ -196,6 +195,7 @@ impl Test {
             let mut engine = Engine::new(Settings {
                 should_stop: Arc::new(move || deadline.expired()),
                 outer_paths: OUTER_PATHS,
+                splits_replies: true,
                 ..Settings::default()
             });
             let run = Run::execute(self, &mut engine, bound);
@@ -340,21 +340,17 @@ impl Attempt<'_> {
             &self.engine.preferences,
             &self.run.inputs,
         );
-        let small = self.with_real_addresses(small, reach);
+        let small = self.on_real_curve(small, reach);
         self.replay(small).or_else(|_| self.replay(model))
     }
 
-    /// A model in which each unknown key has its real address, if the same keys allow one.
-    fn with_real_addresses(&mut self, model: Model, reach: Term) -> Model {
-        let is_real = |&(key, address): &(Term, Term)| {
-            let value = Term::int(model.value(key));
-            Some(key.equals(value).and(address.equals(real_address(value)?)))
-        };
-        let real: Vec<Term> = self.run.unknown_keys.iter().filter_map(is_real).collect();
-        if real.is_empty() {
+    /// A model with real addresses and signatures, if the same keys and digests allow one.
+    fn on_real_curve(&mut self, model: Model, reach: Term) -> Model {
+        let real = self.run.keys.made_real(&model);
+        if real.is_true() {
             return model;
         }
-        let answer = self.session.check(&[Term::all(real), reach]);
+        let answer = self.session.check(&[real, reach]);
         answer.into_model().unwrap_or(model)
     }
 

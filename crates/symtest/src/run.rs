@@ -11,7 +11,7 @@ use proviso_evm::{
 use proviso_smt::{Interval, Term, ones};
 use rustc_hash::FxHashSet;
 
-use crate::cheats::Expected;
+use crate::cheats::{Expected, Keys};
 use crate::{Flags, Test};
 
 pub(crate) const TEST_CONTRACT: Address = address!("7FA9385bE102ac3EAc297483Dd6233D62b3e1496");
@@ -72,10 +72,7 @@ pub(crate) struct Run<'a> {
     pub(crate) forms: Forms,
     /// Where the test returns normally.
     pub(crate) end: Term,
-    /// Each key that `vm.addr` or `vm.sign` did not know, with the address made up for it.
-    pub(crate) unknown_keys: Vec<(Term, Term)>,
-    /// Whether a replay has made a real signature, which only the real `ecrecover` accepts.
-    pub(crate) has_signed: bool,
+    pub(crate) keys: Keys,
     pub(crate) is_set_up: bool,
     pub(crate) has_symbolic_storage: bool,
     pub(crate) environment: Rc<Environment>,
@@ -107,8 +104,7 @@ impl<'a> Run<'a> {
             choices: Vec::new(),
             forms: Forms::default(),
             end: Term::bool(false),
-            unknown_keys: Vec::new(),
-            has_signed: false,
+            keys: Keys::default(),
             is_set_up: false,
             has_symbolic_storage: false,
             environment,

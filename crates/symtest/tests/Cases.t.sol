@@ -114,6 +114,21 @@ contract Cheats {
         assert(ecrecover(digest, v, r, s) != owner);
     }
 
+    function check_mirroredSignature_refuted(uint8 v, bytes32 r, bytes32 s) public pure {
+        (,, bytes32 made) = vm.sign(7, "vote");
+        assert(s == made || ecrecover("vote", v, r, s) != vm.addr(7));
+    }
+
+    function check_otherDigest_refuted(uint8 v, bytes32 r, bytes32 s) public pure {
+        vm.sign(7, "vote");
+        assert(ecrecover("other", v, r, s) != vm.addr(7));
+    }
+
+    function check_otherNonce_refuted(uint8 v, bytes32 r, bytes32 s) public pure {
+        (, bytes32 made,) = vm.sign(7, "vote");
+        assert(r == made || ecrecover("vote", v, r, s) != vm.addr(7));
+    }
+
     function check_madeUpAddress_unreplayed(uint256 key) public pure { assert(vm.addr(key) != address(0x123456)); }
 
     function check_unknownTarget_refuted(address target) public {
@@ -278,4 +293,19 @@ contract Options {
     function check_passesUnexpectedly_refuted(uint8 n) public pure { assert(n < 256); }
     /// @custom:proviso --expect-failure
     function check_expectedInVain_vacuous() public pure { revert(); }
+}
+
+contract Chatty {
+    fallback(bytes calldata data) external returns (bytes memory) {
+        if (data[0] == 0x01) return hex"aa";
+        require(data[0] != 0x02);
+        return data;
+    }
+}
+
+contract Replies {
+    function ask(bytes1 first) private returns (bytes memory reply) { (, reply) = address(new Chatty()).call(abi.encodePacked(first, uint256(7))); }
+
+    function check_eachLength_verified(bytes1 a) public { assert(ask(a).length == (a == 0x01 ? 1 : a == 0x02 ? 0 : 33)); }
+    function check_twoLengths_refuted(bytes1 a, bytes1 b) public { assert(ask(a).length + 2 * ask(b).length != 35); }
 }

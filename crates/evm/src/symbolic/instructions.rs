@@ -8,12 +8,11 @@ use revm::bytecode::opcode::*;
 use super::frame::{FREE_POINTER, Frame, ONLY_FORM};
 use super::lookahead::used_bits;
 use super::{Region, Run};
+use crate::buffer::Buffer;
 use crate::calls::CallSite;
 use crate::environment::{Stop, is_environmental, is_observed};
 use crate::{Data, Exit, GapKind};
 
-/// One path is split into at most this many forms, by all its replies together.
-const MOST_FORMS: usize = 256;
 const STACK_LIMIT: usize = 1024;
 /// Touching memory past two to this power runs out of gas under any limit.
 const ADDRESS_BITS: u32 = 64;
@@ -269,6 +268,9 @@ impl Run<'_> {
             (CALLDATACOPY | CODECOPY | MCOPY, &[at, from, length]) => {
                 let from = frame.state.facts.unpacked(from);
                 let source = match opcode {
+                    // Compilers clear memory by copying from past the end.
+                    CALLDATACOPY if from == calldata.length() => Buffer::default(),
+                    CODECOPY if from == self.code.length() => Buffer::default(),
                     CALLDATACOPY => calldata.buffer.clone(),
                     CODECOPY => self.own_code(frame, from, length).buffer,
                     _ => {
@@ -383,17 +385,7 @@ impl Run<'_> {
         if self.host.forms_used() != used {
             frame.form = ONLY_FORM;
         }
-        let (others, mut forms) = (self.host.other_forms(), 1);
-        endings.extend(
-            others
-                .into_iter()
-                .map(|exit| (exit, Term::from(1)))
-                .inspect(|_| forms += 1),
-        );
-        if frame.form.1 * forms > MOST_FORMS {
-            let merged = Exit::merge_all(endings.into_iter().map(|(exit, _)| exit));
-            (endings, forms) = (Vec::from_iter(merged.map(|exit| (exit, Term::from(1)))), 1);
-        }
+        let forms = self.split_into_forms(&mut endings, frame.form.1);
         for (index, (Exit { state, data }, result)) in endings.into_iter().enumerate() {
             let mut frame = frame.with_state(state);
             frame.form = (frame.form.0 * forms + index % forms, frame.form.1 * forms);

@@ -5,6 +5,7 @@
 
 mod arithmetic;
 mod copy_loops;
+mod forms;
 mod frame;
 mod instructions;
 mod iteration;

@@ -21,7 +21,7 @@ use crate::accounts::{split_by_account, unsupported};
 use crate::arguments::parameter_types;
 use crate::run::Run;
 pub(crate) use chain::block_value;
-pub(crate) use keys::real_address;
+pub(crate) use keys::Keys;
 pub(crate) use reverts::Expected;
 
 pub(crate) const CONSOLE: Address = address!("000000000000000000636F6e736F6c652e6c6f67");

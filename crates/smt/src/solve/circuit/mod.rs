@@ -121,6 +121,13 @@ impl Circuit<'_> {
                 let (a, b) = (self.condition(a)?, self.condition(b)?);
                 self.diagrams.choose(selector, a, b)?
             }
+            // One comparison for each arm is less work than a choice for each bit.
+            Node::Eq(key, ref value) if let Some((selector, a, b)) = key.as_choice() => {
+                let [a, b] = [a, b].map(|arm| arm.equals(Term::int(value.clone())));
+                let selector = self.condition(selector)?;
+                let (a, b) = (self.condition(a)?, self.condition(b)?);
+                self.diagrams.choose(selector, a, b)?
+            }
             Node::Le(key, ref bound) => {
                 let [left, right] = self.sides(key, bound)?;
                 self.diagrams.at_most(&left, &right)?
