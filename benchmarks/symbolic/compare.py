@@ -6,6 +6,7 @@ Both tools read which functions are tests from the project's halmos.toml.
 """
 
 import argparse
+import copy
 import json
 import re
 import statistics
@@ -22,6 +23,7 @@ DECIDED = ("verified", "refuted")
 HALMOS_LINE = re.compile(r"Running \d+ tests for .*:(\w+)|\[(PASS|FAIL|TIMEOUT|ERROR)\]\S* (\S+)")
 COLUMNS = (
     "Suite",
+    "Limit",
     "Both decide",
     "Proviso alone",
     "Halmos alone",
@@ -55,7 +57,9 @@ def proviso(options: argparse.Namespace, project: Path, flags: list[str]) -> tup
     return {r["method"] or f"{r['contract']}.{r['property']}": r["verdict"] for r in results}, done
 
 
-def halmos(options: argparse.Namespace, project: Path, flags: list[str], tests: Collection[str]) -> tuple[Verdicts, Run]:
+def halmos(
+    options: argparse.Namespace, project: Path, flags: list[str], tests: Collection[str]
+) -> tuple[Verdicts, Run]:
     command = [options.halmos, "--no-status", "--solver-timeout-assertion", f"{options.timeout}s"]
     done = run(command + flags, project, options.patience)
     verdicts, contract = {}, ""
@@ -70,9 +74,6 @@ def halmos(options: argparse.Namespace, project: Path, flags: list[str], tests: 
 
 def all_of_halmos(options: argparse.Namespace, project: Path, tests: Collection[str]) -> Verdicts:
     """Halmos has no limit for a whole test, so it is stopped and started again past a slow one."""
-    saved = options.saved and options.saved / f"{project.name}.json"
-    if saved and saved.exists():
-        return dict(json.loads(saved.read_text()))
     verdicts, done = halmos(options, project, [], tests)
     for contract in sorted(set(map(contract_of, tests))) if done.was_stopped else []:
         while left := sorted(t for t in tests if contract_of(t) == contract and t not in verdicts):
@@ -80,16 +81,21 @@ def all_of_halmos(options: argparse.Namespace, project: Path, tests: Collection[
             # It takes a contract's tests in this order, so the first with no verdict held it up.
             silent = [test for test in left if test not in found]
             verdicts |= found | dict.fromkeys(silent[:1] if done.was_stopped else silent, "abstain")
-    if saved and verdicts:
-        saved.parent.mkdir(parents=True, exist_ok=True)
-        saved.write_text(json.dumps(verdicts, indent=1))
     return verdicts
 
 
 def compare(options: argparse.Namespace, project: Path) -> tuple[list[str], tuple[float, float]]:
     """One row of the table, and how many times faster Proviso was by the clock and in CPU time."""
+    file = options.saved and options.saved / f"{project.name}.json"
+    saved = json.loads(file.read_text()) if file and file.exists() else {}
+    # Saved verdicts hold for the limit that they were reached under, so both tools get that one.
+    options = copy.copy(options)
+    options.timeout = saved.get("timeout", options.timeout)
     ours = proviso(options, project, [])[0]
-    theirs = all_of_halmos(options, project, ours)
+    theirs = saved.get("verdicts") or all_of_halmos(options, project, ours)
+    if file and not saved:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(json.dumps({"timeout": options.timeout, "verdicts": theirs}, indent=1))
     every = ours.keys() | theirs.keys()
     for test in sorted(test for test in every if ours.get(test) != theirs.get(test)):
         print(f"{project.name}: {test}: Proviso {ours.get(test)}, Halmos {theirs.get(test)}")
@@ -108,9 +114,11 @@ def compare(options: argparse.Namespace, project: Path) -> tuple[list[str], tupl
             print(f"{project.name}: {test} was not decided again, which distorts the times")
     ratios = their_run.seconds / our_run.seconds, their_run.cpu_seconds / our_run.cpu_seconds
     groups = both, by_us - both, by_them - both, every - by_us - by_them, timed
-    row = [project.name, *(str(len(group)) for group in groups)]
+    row = [project.name, f"{options.timeout} s", *(str(len(group)) for group in groups)]
     row += [f"{done.seconds:.2f} s ({done.cpu_seconds:.2f})" for done in (our_run, their_run)]
-    return [*row, "{:.1f} ({:.1f})".format(*ratios)], ratios
+    row.append("{:.1f} ({:.1f})".format(*ratios))
+    print(", ".join(row), file=sys.stderr)
+    return row, ratios
 
 
 def main() -> None:
@@ -118,13 +126,10 @@ def main() -> None:
     parser.add_argument("projects", nargs="+", type=lambda path: Path(path).resolve())
     parser.add_argument("--proviso", default="proviso")
     parser.add_argument("--halmos", default="halmos")
-    parser.add_argument(
-        "--timeout", type=int, default=5, help="seconds for a test in Proviso, a query in Halmos"
-    )
+    parser.add_argument("--timeout", type=int, default=5, help="seconds for a test in Proviso, a query in Halmos")
     parser.add_argument("--patience", type=float, default=60, help="seconds for a test in Halmos")
     parser.add_argument("--saved", type=Path, help="a folder that keeps Halmos's first pass")
     options = parser.parse_args()
-    sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
     rows, ratios = zip(*(compare(options, project) for project in options.projects), strict=True)
     for row in (COLUMNS, ["---"] + ["--:"] * (len(COLUMNS) - 1), *rows):
         print(f"| {' | '.join(row)} |")

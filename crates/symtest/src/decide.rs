@@ -133,7 +133,12 @@ impl Test {
             .is_some_and(|all| all.len() > 1);
         let method =
             is_overloaded.then(|| format!("{}.{}", contract.name, self.function.signature()));
-        let result = PropertyResult::new(&contract.name, &self.function.name, method, outcome);
+        let result = PropertyResult::new(
+            &contract.name,
+            &self.function.name,
+            method,
+            advised(outcome),
+        );
         PropertyResult {
             suite: Some(contract.source.clone()),
             source: Some(self.source.clone()),
@@ -220,6 +225,30 @@ impl Test {
             )
         })
     }
+}
+
+/// The usual advice speaks of confs and summaries, which a test does not have.
+fn advised(mut outcome: Outcome) -> Outcome {
+    if let Outcome::Abstain {
+        reason, next_step, ..
+    } = &mut outcome
+    {
+        *next_step = match reason {
+            Reason::LoopBound => {
+                "Accept a bound with --loop or --invariant-depth, or assume one in the test."
+            }
+            Reason::Timeout | Reason::Memory => {
+                "Raise --timeout, split the test, or set lengths with --array-lengths."
+            }
+            Reason::NotReplayed => {
+                "Set lengths with --array-lengths, or fix the keys and hashed data in the test."
+            }
+            Reason::Unsupported => "Rewrite the part that is named.",
+            other => other.next_step(),
+        }
+        .into();
+    }
+    outcome
 }
 
 /// For a test that is expected to fail. An abstention stays one.

@@ -257,10 +257,15 @@ impl Search {
         let is_nonlinear = cone.iter().any(|&term| is_nonlinear(term));
         let has = |wanted: fn(&Node) -> bool| cone.iter().any(|term| wanted(&term.node()));
         let has_bit_logic = has(|node| matches!(node, Node::Bitwise(..)));
+        let has_fields = has(|node| matches!(node, Node::Fields(_)));
         let has_slices = has(|node| matches!(node, Node::Bits { .. })) && !is_nonlinear;
         let budget = FIRST_BUDGET << level.min(20);
         let methods = [
-            (Method::Circuit, budget, has_bit_logic || has_slices),
+            (
+                Method::Circuit,
+                budget,
+                has_bit_logic || has_slices || has_fields,
+            ),
             (Method::Integers(Style::Linear), budget, true),
             (
                 Method::Walk,
