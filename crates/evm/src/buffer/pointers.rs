@@ -55,10 +55,11 @@ fn resolved_by(decide: &dyn Fn(Term) -> Term, sum: Term) -> Term {
             return sum;
         };
         // Merges that agree on a pointer share one choice, so a case may settle only some of its condition.
-        let condition = decide(condition);
-        let value = match condition.as_bool() {
+        let rest = decide(condition);
+        let value = match rest.as_bool() {
             Some(holds) => resolved_by(decide, if holds { a } else { b }),
-            None => condition.ite(a, b),
+            None if rest == condition => return sum,
+            None => rest.ite(a, b),
         };
         sum.plus_scaled(value - part, &by)
     })
@@ -74,7 +75,8 @@ impl Distances {
             return known.clone();
         }
         let mut range = Interval::clone(&facts.range(distance));
-        let may_change_sign = range.contains(&BigInt::ZERO) && self.0.len() < MOST_CASES;
+        let may_change_sign =
+            range.contains(&BigInt::ZERO) && self.0.len() < MOST_CASES && may_cancel(distance);
         if let Some(condition) = newest_condition(distance).filter(|_| may_change_sign) {
             let [a, b] = arms(distance, condition).map(|arm| self.range(facts, arm));
             range = range.intersect(&a.hull(&b));
@@ -82,6 +84,12 @@ impl Distances {
         self.0.insert(distance, range.clone());
         range
     }
+}
+
+/// A lone choice has nothing to cancel against, and parts with large weights are a word's bytes.
+fn may_cancel(distance: Term) -> bool {
+    let parts = Linear::of(distance).terms;
+    parts.len() > 1 && parts.iter().all(|(_, weight)| weight.bits() <= 16)
 }
 
 #[derive(Default)]
