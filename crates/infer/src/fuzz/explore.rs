@@ -225,19 +225,18 @@ impl<'a> Explorer<'a> {
         for _ in 0..=REPAIRS {
             let (transition, receipt) = self.lab.attempt(&state, &call.clone().into());
             let Some(transition) = transition else {
-                match self
-                    .generator
-                    .prepayment(&call, &receipt)
-                    .and_then(|gift| self.lab.take(&state, &gift))
-                {
-                    Some(paid) => {
+                let unpaid = position.last;
+                for gift in self.generator.prepayments(&call, &receipt) {
+                    if let Some(paid) = self.lab.take(&state, &gift) {
                         position = self.record(position, paid, false);
                         state = self.state(position);
                     }
-                    None if self.generator.chance(25) => {
-                        call = self.generator.call(method, None, &hints)
-                    }
-                    None => call = self.generator.repaired(&call, &receipt.comparisons)?,
+                }
+                if position.last == unpaid {
+                    call = match self.generator.chance(25) {
+                        true => self.generator.call(method, None, &hints),
+                        false => self.generator.repaired(&call, &receipt.comparisons)?,
+                    };
                 }
                 continue;
             };

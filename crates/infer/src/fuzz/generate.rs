@@ -38,6 +38,8 @@ pub(super) struct Generator<'a> {
     remembered: Vec<Vec<Call>>,
     /// The calls to stand-ins whose answers the contract computes with.
     pub questions: Vec<Selector>,
+    /// Whether the contract reads its own row, as a pool does for the shares that it is sent to burn.
+    holds_its_own: bool,
 }
 
 impl<'a> Generator<'a> {
@@ -49,6 +51,8 @@ impl<'a> Generator<'a> {
             uses: uses(lab.model),
             remembered: vec![Vec::new(); lab.model.methods.len()],
             questions: lab.model.questions(),
+            holds_its_own: (lab.model.mutators().flat_map(|it| lab.model.accesses(it)))
+                .any(|(_, keys)| keys.contains(&lab.model.this())),
         }
     }
 
@@ -207,7 +211,7 @@ impl<'a> Generator<'a> {
                         real.unwrap_or(STAND_INS[self.rng.usize(..4)])
                     }
                     ..5 => Address::ZERO,
-                    5..7 => self.lab.address,
+                    roll if roll < 7 || roll < 20 && self.holds_its_own => self.lab.address,
                     7..30 => sender,
                     30..60 => self.pick(&hints.accounts).unwrap_or(*address),
                     _ => *address,
@@ -423,26 +427,28 @@ impl<'a> Generator<'a> {
     }
 
     /// Some methods expect their payment to have arrived, and revert after reading a token's balance.
-    pub fn prepayment(&mut self, call: &Call, reverted: &Receipt) -> Option<Step> {
+    pub fn prepayments(&mut self, call: &Call, reverted: &Receipt) -> Vec<Step> {
         let asked = reverted
             .calls
             .iter()
-            .filter(|inner| inner.data.starts_with(&BALANCE_OF) && self.lab.is_asset(inner.to));
-        let token = self
-            .pick(&asked.map(|inner| inner.to).collect::<Vec<_>>())
-            .filter(|_| self.chance(60))?;
-        let amounts = call
-            .words(self.lab.model)
-            .into_iter()
-            .zip(&self.lab.model[call.method].words);
-        let largest = amounts
-            .filter(|(_, word)| word.sort == Some(Sort::Uint(256)))
-            .map(|(amount, _)| amount)
-            .max();
-        Some(Step::Gift {
+            .filter(|inner| inner.data.starts_with(&BALANCE_OF));
+        let mut tokens: Vec<Address> = asked.map(|inner| inner.to).collect();
+        tokens.dedup();
+        let is_paid = self.chance(60);
+        tokens.retain(|&token| is_paid && self.lab.is_asset(token));
+        // A pool takes all of its tokens for a deposit, and one of them for a trade.
+        if let Some(only) = self.pick(&tokens).filter(|_| self.chance(50)) {
+            tokens = vec![only];
+        }
+        let words = call.words(self.lab.model).into_iter();
+        let amounts = (words.zip(&self.lab.model[call.method].words))
+            .filter(|(_, word)| word.sort == Some(Sort::Uint(256)));
+        let largest = amounts.map(|(amount, _)| amount).max();
+        let gift = |token| Step::Gift {
             token: Some(token),
             amount: largest.unwrap_or_else(|| self.bits(self.scale)),
-        })
+        };
+        tokens.into_iter().map(gift).collect()
     }
 
     /// A changed copy of a call that reverted, guided by the last comparisons that it made.
