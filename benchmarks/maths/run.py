@@ -16,7 +16,11 @@ from typing import NamedTuple
 
 HERE = Path(__file__).parent
 PROVISO = str(Path(os.environ.get("PROVISO", "target/release/proviso")).absolute())
-BUILDS = {"plain": {}, "optimised": {"solc_optimize": "200"}, "via IR": {"solc_optimize": "200", "solc_via_ir": True}}
+BUILDS: dict[str, dict[str, object]] = {
+    "plain": {},
+    "optimised": {"solc_optimize": "200"},
+    "via IR": {"solc_optimize": "200", "solc_via_ir": True},
+}
 
 
 class Meaning(NamedTuple):
@@ -49,7 +53,9 @@ LIBRARIES = {
         "@openzeppelin/contracts/utils/math/Math.sol",
         {"Math.mulDiv(x, y, d)": DOWN, "Math.mulDiv(x, y, d, Math.Rounding.Ceil)": UP, "Math.sqrt(x)": ROOT},
     ),
-    "OpenZeppelin4": Library("openzeppelin-4/utils/math/Math.sol", {"Math.mulDiv(x, y, d)": DOWN, "Math.sqrt(x)": ROOT}),
+    "OpenZeppelin4": Library(
+        "openzeppelin-4/utils/math/Math.sol", {"Math.mulDiv(x, y, d)": DOWN, "Math.sqrt(x)": ROOT}
+    ),
     "Solady": Library(
         "solady/src/utils/FixedPointMathLib.sol",
         {
