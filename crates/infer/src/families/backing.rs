@@ -230,6 +230,15 @@ impl Expectation for Covered {
             .changed
             .iter()
             .any(|(field, _)| model[*field].sort.is_flag() && !books.contains(field));
+        // A flag beside the debt that is checked, but never set, was meant to retire it.
+        let checks_a_dead_flag = behaviour.loads.iter().any(|&(flag, _)| {
+            model[flag].sort.is_flag()
+                && model[flag].arity() > 0
+                && books
+                    .iter()
+                    .any(|&field| model[field].row() == model[flag].row())
+                && model.stores_to(flag).all(|store| store.new.is_zero())
+        });
         let doubt = if model.restricted.contains(&method) {
             "It takes a privileged caller, who may be meant to have this power."
         } else if behaviour
@@ -242,6 +251,7 @@ impl Expectation for Covered {
         } else if reading.growth(self.held)?.is_zero() {
             "The debt grew with no payment, so it may be meant to be funded some other way."
         } else if retires_a_record
+            || checks_a_dead_flag
             || !model
                 .accesses(method)
                 .any(|(field, _)| books.contains(&field))
