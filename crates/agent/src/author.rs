@@ -65,9 +65,7 @@ impl Author<'_> {
         let key = self.key(subject);
         let proposal = self.client.cache.get(key).unwrap_or_else(|| {
             let proposal = self.converse(subject);
-            if proposal.stopped.is_none() {
-                self.client.cache.put(key, &proposal);
-            }
+            self.remember(key, &proposal);
             proposal
         });
         let record = |file: &str, value: serde_json::Value| {
@@ -79,6 +77,13 @@ impl Author<'_> {
             record("failure.json", json!({"error": failure.to_string()}));
         }
         proposal
+    }
+
+    /// A solver that died leaves properties open that the next run may decide.
+    fn remember(&self, key: Key, proposal: &Proposal) {
+        if proposal.stopped.is_none() && !self.solver.has_crashed() {
+            self.client.cache.put(key, proposal);
+        }
     }
 
     /// Covers all that the conversation and its proofs depend on.
@@ -254,9 +259,7 @@ impl Author<'_> {
             .join("\n\n")
             .trim()
             .into();
-        if new.stopped.is_none() {
-            self.client.cache.put(self.key(subject), &new);
-        }
+        self.remember(self.key(subject), &new);
         Ok(new)
     }
 
