@@ -21,6 +21,7 @@ use ghosts::Ghosts;
 pub const NOT_ZERO: &str = "the caller is not the zero address";
 pub const NOT_ITSELF: &str = "the caller is not the contract itself";
 pub const TIME_IS_BOUNDED: &str = "time stays below 2^40";
+const PREMISE: &str = "the call meets the conditions that the rule states";
 const SAME_BLOCK: &str = "views run in the block of the call";
 const LATER_BLOCK: &str = "time goes forward";
 const TOKENS_STAY: &str = "unknown callees do not move the contract's tokens";
@@ -344,7 +345,8 @@ impl std::fmt::Display for Spec<'_> {
 
 /// Whether an assumption that the prover lists is only how a spec says something, or is worded better here.
 pub fn is_scaffolding(assumption: &str) -> bool {
-    [SAME_BLOCK, LATER_BLOCK].contains(&assumption) || assumption.starts_with("the summary `")
+    [PREMISE, SAME_BLOCK, LATER_BLOCK].contains(&assumption)
+        || assumption.starts_with("the summary `")
 }
 
 /// Whether an assumption is one that an invariant's proof under re-entry does without.

@@ -362,13 +362,13 @@ impl<'a> Rule<'a> {
     }
 
     fn succeeds(&mut self, method: MethodId, inputs: Vec<String>) -> Option<()> {
+        let premise = |condition: &str| format!("require {condition}, \"{}\";", super::PREMISE);
         if self.model[method].is_payable() {
-            let funded = "require e.msg.value <= nativeBalances[e.msg.sender];";
-            self.lines.push(funded.into());
+            let funded = "e.msg.value <= nativeBalances[e.msg.sender]";
+            self.lines.push(premise(funded));
         }
         for clause in &self.property.clauses {
-            self.lines
-                .push(format!("require {};", self.clause(clause)?));
+            self.lines.push(premise(&self.clause(clause)?));
         }
         self.call(method, inputs, 1, true);
         self.lines.push(
