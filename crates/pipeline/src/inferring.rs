@@ -107,8 +107,10 @@ impl<'a> Plan<'a> {
             let inferred =
                 proviso_infer::infer(&target.contract, &target.libraries(), &prover, &limits)
                     .map_err(|error| error.to_string())?;
+            // Under a budget of the user's own, the next run goes on from where this one stopped.
+            let is_final = !inferred.was_cut || self.options.time_budget.is_none();
             // A guess that a crash left open may be false, and a later run must be free to drop it.
-            if !inferred.was_cut && !solver.has_crashed() {
+            if is_final && !solver.has_crashed() {
                 proving.cache.put(key, &inferred);
             }
             Ok::<_, String>(inferred)
