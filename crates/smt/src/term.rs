@@ -182,6 +182,17 @@ impl Term {
         Shared(self.entry())
     }
 
+    /// Whether it is made of at least this many terms. No more than that are visited.
+    pub fn has_size(self, size: usize) -> bool {
+        let (mut pending, mut seen) = (vec![self], FxHashSet::default());
+        while let Some(term) = pending.pop().filter(|_| seen.len() < size) {
+            if seen.insert(term) {
+                pending.extend(term.node().children());
+            }
+        }
+        seen.len() >= size
+    }
+
     /// A small number that is unique within the scope.
     pub fn id(self) -> u32 {
         self.0

@@ -15,6 +15,8 @@ use crate::Join;
 const LARGEST_TABLE: usize = 4096;
 /// How often one read may split into cases of the merged pointers in its addresses.
 const MOST_SPLITS: u32 = 24;
+/// In terms. A larger condition comes of reads that were already byte by byte, which no case mends.
+const LARGEST_CONDITION: usize = 500;
 /// A whole word that may be another is only one choice, so it is worth fewer.
 const MOST_SPLITS_OF_WORDS: u32 = 3;
 /// At a merge, a split only adds what is known of merged lengths.
@@ -201,6 +203,9 @@ impl<'a> Reader<'a> {
         at: Address,
         size: i64,
     ) -> Option<Reading> {
+        if self.splits < MOST_SPLITS && condition.has_size(LARGEST_CONDITION) {
+            self.splits = MOST_SPLITS;
+        }
         if self.splits == MOST_SPLITS {
             return None;
         }

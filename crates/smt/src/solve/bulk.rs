@@ -23,7 +23,7 @@ pub(super) fn slimmed(query: &Query) -> Option<Query> {
         match &*condition.node() {
             _ if !seen.insert(condition) => {}
             node @ (Node::Not(_) | Node::And(_) | Node::Ite(..)) => pending.extend(node.children()),
-            _ if !is_bulky(condition) => {}
+            _ if !condition.has_size(BULKY) => {}
             _ => {
                 let flag = Term::variable(
                     format!("truth of comparison {}", condition.id()),
@@ -34,16 +34,6 @@ pub(super) fn slimmed(query: &Query) -> Option<Query> {
         }
     }
     Some(query.replacing(open)).filter(|slim| 2 * size(slim) < size(query))
-}
-
-fn is_bulky(term: Term) -> bool {
-    let (mut pending, mut seen) = (vec![term], FxHashSet::default());
-    while let Some(term) = pending.pop().filter(|_| seen.len() < BULKY) {
-        if seen.insert(term) {
-            pending.extend(term.node().children());
-        }
-    }
-    seen.len() >= BULKY
 }
 
 fn size(query: &Query) -> usize {
