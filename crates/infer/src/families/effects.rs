@@ -12,12 +12,7 @@ use crate::property::{Clause, Form, Property};
 pub fn propose(clues: &Clues) -> Vec<Property> {
     let property = |method: MethodId| {
         let it = &clues.model[method];
-        let fields: BTreeSet<FieldId> = it
-            .behaviour
-            .stores
-            .iter()
-            .map(|store| store.field)
-            .collect();
+        let fields = it.behaviour.stored_fields();
         let mut clauses: Vec<Clause> = fields
             .into_iter()
             .flat_map(|field| stored(clues, method, field))

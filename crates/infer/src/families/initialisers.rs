@@ -2,8 +2,6 @@
 //!
 //! Guessed for a method that anyone may call while a variable is zero, and that only stores settings.
 
-use std::collections::BTreeSet;
-
 use proviso_verdict::Level;
 
 use super::{Clues, is_set, zero};
@@ -28,12 +26,7 @@ pub fn propose(clues: &Clues) -> Vec<Property> {
 fn latched(clues: &Clues, method: MethodId, latch: FieldId) -> Vec<Property> {
     let (model, it) = (clues.model, &clues.model[method]);
     let (flag, sets_it) = (model.cell(latch, &[]), it.behaviour.writes(latch));
-    let fields: BTreeSet<FieldId> = it
-        .behaviour
-        .stores
-        .iter()
-        .map(|store| store.field)
-        .collect();
+    let fields = it.behaviour.stored_fields();
     let only_sets = it.behaviour.flows.is_empty() && !fields.iter().any(|&it| model.is_amount(it));
     // A check on a flag that nothing sets was meant to have this method set it.
     let is_role = |field| {

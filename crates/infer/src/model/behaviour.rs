@@ -2,6 +2,8 @@
 //!
 //! All of it is only a source of guesses. Nothing is reported that the prover or revm did not confirm.
 
+use std::collections::BTreeSet;
+
 use alloy_primitives::Selector;
 use proviso_smt::{Function, Term};
 
@@ -94,6 +96,10 @@ impl Store {
 }
 
 impl Behaviour {
+    pub fn stored_fields(&self) -> BTreeSet<FieldId> {
+        self.stores.iter().map(|store| store.field).collect()
+    }
+
     pub fn writes(&self, field: FieldId) -> bool {
         self.stores_to(field).next().is_some()
     }
